@@ -1,0 +1,71 @@
+// Resampling along one axis, in 16-bit fixed point, so that every device gives the same bytes.
+#pragma once
+
+#include "common.h"
+
+namespace collage {
+
+enum class Filter { kTent = 1, kLanczos = 3 };  // the value is the radius
+
+// `count` samples of a line of pixels. Its table lies in the rasterizer's scratch memory.
+struct Axis {
+  double origin, step;  // sample i lies at origin + i * step; pixel k lies at k
+  float width;          // the filter's stretch, above 1 where it shrinks
+  Filter filter;
+  int count, taps;
+  int limit;  // the length of the line, or 0 where the caller has padded it
+  size_t table;
+
+  HOST_DEVICE size_t table_bytes() const { return size_t(count) * (sizeof(int32_t) + taps * sizeof(int16_t)); }
+  HOST_DEVICE int32_t* firsts(uint8_t* scratch) const { return reinterpret_cast<int32_t*>(scratch + table); }
+  HOST_DEVICE int16_t* weights(uint8_t* scratch, int i) const {
+    return reinterpret_cast<int16_t*>(firsts(scratch) + count) + size_t(i) * taps;
+  }
+  HOST_DEVICE double position(int i) const {
+    return limit ? clamp(origin + i * step, 0.0, limit - 1.0) : origin + i * step;
+  }
+  HOST_DEVICE int first(int i) const {
+    const int tap = int(floor(position(i) - 0.5 * taps)) + 1;
+    return limit ? clamp(tap, 0, limit - taps) : tap;
+  }
+};
+
+HOST_DEVICE float filter_weight(Filter filter, float x) {
+  if (filter == Filter::kTent) return greater(1 - fabsf(x), 0.f);
+  // sinc(x) sinc(x / 3) as its zeros times a fitted polynomial, within 3e-4: no sine, no division.
+  const float s = lesser(x * x, 9.f), last = 1 - s * (1 / 9.f);
+  return (1 - s) * (1 - s * 0.25f) * last * last *
+         (1 + s * (-0.3541096f + s * (0.05645495f + s * (-0.00481345f + s * 0.00017754f))));
+}
+
+HOST_DEVICE void fill_taps(const Axis& axis, int i, uint8_t* scratch) {
+  const int first = axis.firsts(scratch)[i] = axis.first(i);
+  const float offset = float(first - axis.position(i)), shrink = 1 / axis.width;
+  float total = 0;
+  for (int tap = 0; tap < axis.taps; ++tap) total += filter_weight(axis.filter, (offset + tap) * shrink);
+  // Rounding the running sum makes the weights add up to exactly one.
+  const float gain = 16384 / total;
+  int16_t* weights = axis.weights(scratch, i);
+  float sum = 0;
+  for (int tap = 0, given = 0; tap < axis.taps; ++tap) {
+    sum += filter_weight(axis.filter, (offset + tap) * shrink);
+    const int due = int(sum * gain + 16384.5f) - 16384;
+    weights[tap] = int16_t(due - given);
+    given = due;
+  }
+}
+
+// A pixel times a weight, in 64ths of a grey level. Written as compilers recognise a rounding multiply.
+HOST_DEVICE int16_t weigh(uint8_t pixel, int16_t weight) {
+  return int16_t((((int32_t(int16_t(pixel << 7)) * weight) >> 14) + 1) >> 1);
+}
+
+HOST_DEVICE uint8_t to_level(int16_t sum) { return uint8_t(clamp<int16_t>(int16_t(int16_t(sum + 32) >> 6), 0, 255)); }
+
+HOST_DEVICE uint8_t filter_byte(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps) {
+  int16_t sum = 0;
+  for (int tap = 0; tap < taps; ++tap) sum += weigh(first[tap * stride], weights[tap]);
+  return to_level(sum);
+}
+
+}  // namespace collage

@@ -1,0 +1,47 @@
+// Runs per-element kernel bodies on the CPU. cuda.cu has the GPU's counterpart.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "parallel.h"
+
+namespace collage {
+
+template <class Body>
+VECTORISED void run_group(const Body body, size_t group, size_t count) {
+  for (size_t i = 0; i < count; ++i) body(group, i);
+}
+
+class HostExecutor {
+ public:
+  explicit HostExecutor(int threads) : threads_(threads) {}
+
+  template <class T>
+  T* allocate(size_t count) {
+    blocks_.push_back(std::unique_ptr<uint8_t[]>(new uint8_t[count * sizeof(T)]));
+    return reinterpret_cast<T*>(blocks_.back().get());
+  }
+
+  template <class T>
+  const T* upload(const T* values, size_t) {
+    return values;
+  }
+
+  template <class T>
+  void download(T* out, const T* values, size_t count) {
+    std::copy_n(values, count, out);
+  }
+
+  template <class Body>
+  void for_each(size_t groups, size_t count, const Body& body) {
+    const int threads = groups * count < 4096 ? 1 : threads_;  // less work than starting a thread
+    parallel_for(groups, threads, [&](size_t group) { run_group(body, group, count); });
+  }
+
+ private:
+  int threads_;
+  std::vector<std::unique_ptr<uint8_t[]>> blocks_;
+};
+
+}  // namespace collage

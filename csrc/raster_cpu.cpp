@@ -1,0 +1,241 @@
+// The rasterizer's CPU loops: the arithmetic of raster.h, a vector of bytes at a time.
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "parallel.h"
+#include "raster.h"
+
+namespace collage {
+namespace {
+
+constexpr int kBand = kBlock / 4;  // the rows that are scaled together: one block, once transposed
+constexpr int kRowsATask = 64;
+
+void filter_block(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* __restrict out) {
+  int16_t sums[kBlock] = {};
+  for (int tap = 0; tap < taps; ++tap, first += stride) {
+    const int16_t weight = weights[tap];
+#pragma omp simd
+    for (int k = 0; k < kBlock; ++k) sums[k] += weigh(first[k], weight);
+  }
+#pragma omp simd
+  for (int k = 0; k < kBlock; ++k) out[k] = to_level(sums[k]);
+}
+
+// Stays within `bytes` on both sides, since either may be the caller's own array.
+void filter_row(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* out, int bytes) {
+  if (bytes < kBlock) {
+    for (int k = 0; k < bytes; ++k) out[k] = filter_byte(first + k, stride, weights, taps);
+    return;
+  }
+  for (int done = 0; done < bytes; done += kBlock) {
+    const int k = lesser(done, bytes - kBlock);
+    filter_block(first + k, stride, weights, taps, out + k);
+  }
+}
+
+// Scaling across would gather from scattered pixels. On a transposed band it is the same loop as scaling down.
+VECTORISED void scale_rows(const CardPlan& card, int top, uint8_t* scratch, uint8_t* work) {
+  const Photo photo = card.photo;
+  const Axis across = card.scale_x, down = card.scale_y;
+  const int columns = card.columns, row_bytes = (columns - 1) * photo.pixel_stride + 3;
+  uint8_t* const squeezed = work;
+  uint8_t* const turned = squeezed + size_t(columns) * kBlock;
+  uint8_t* const scaled = turned + size_t(columns) * kBlock;
+  const uint8_t* const source = photo.pixels + ptrdiff_t(card.first_column) * photo.pixel_stride;
+
+  for (int band = top; band < lesser(top + kRowsATask, down.count); band += kBand) {
+    const int rows = lesser(kBand, down.count - band);
+    for (int row = 0; row < rows; ++row)
+      filter_row(source + down.firsts(scratch)[band + row] * photo.row_stride, photo.row_stride,
+                 down.weights(scratch, band + row), down.taps, squeezed + size_t(row) * columns * 4, row_bytes);
+    for (size_t x = 0; x < size_t(columns); ++x)
+      for (size_t row = 0; row < kBand; ++row)
+        std::memcpy(turned + x * kBlock + row * 4, squeezed + row * columns * 4 + x * photo.pixel_stride, 4);
+    for (int x = 0; x < across.count; ++x)
+      filter_block(turned + size_t(across.firsts(scratch)[x] - card.first_column) * kBlock, kBlock,
+                   across.weights(scratch, x), across.taps, scaled + size_t(x) * kBlock);
+    for (int row = 0; row < rows; ++row) {
+      uint8_t* out = scratch + card.texture + (band + row) * card.texture_stride;
+#pragma GCC unroll 8
+      for (size_t x = 0; x < size_t(across.count); ++x) std::memcpy(out + x * 3, scaled + x * kBlock + row * 4, 4);
+    }
+  }
+}
+
+// shear_y's table as vector loops want it: a weight for each byte, and where each run of one offset ends.
+struct ColumnShear {
+  std::vector<int16_t> weights;  // [taps, texture_stride]
+  std::vector<int> run_ends;
+};
+
+VECTORISED void fill_tables(const CardPlan& card, uint8_t* scratch, ColumnShear& shear) {
+  for (int which = 0; which < 4; ++which) {
+    const Axis axis = card.axis(which);
+    for (int i = 0; i < axis.count; ++i) fill_taps(axis, i, scratch);
+  }
+  const Axis axis = card.shear_y;
+  if (axis.taps <= 1) return;
+  const int32_t* firsts = axis.firsts(scratch);
+  for (int x = axis.count - 1; x >= 0; --x) {
+    for (int tap = 0; tap < axis.taps; ++tap)
+      std::fill_n(&shear.weights[tap * card.texture_stride + x * 3], 3, axis.weights(scratch, x)[tap]);
+    shear.run_ends[x] = x + 1 < axis.count && firsts[x + 1] == firsts[x] ? shear.run_ends[x + 1] : x + 1;
+  }
+}
+
+void shear_block(const uint8_t* first, const int16_t* weights, size_t stride, int taps, uint8_t* __restrict out) {
+  int16_t sums[kBlock] = {};
+  for (int tap = 0; tap < taps; ++tap, first += stride, weights += stride) {
+#pragma omp simd
+    for (int k = 0; k < kBlock; ++k) sums[k] += weigh(first[k], weights[k]);
+  }
+#pragma omp simd
+  for (int k = 0; k < kBlock; ++k) out[k] = to_level(sums[k]);
+}
+
+struct Span {
+  int left, right;
+};
+
+// The part of `span` in row y that is at least `low` and `high` pixels inside the ruler's two ends.
+Span narrowed(Span span, const Ruler& ruler, int y, float low, float high) {
+  const float at_zero = ruler.at(0, float(y)), from = low - ruler.half - at_zero, to = ruler.half - high - at_zero;
+  if (from > to || (ruler.per_x == 0 && (from > 0 || to < 0))) return {span.left, span.left};
+  if (ruler.per_x == 0) return span;
+  const float a = from / ruler.per_x, b = to / ruler.per_x;
+  const int left = int(clamp(std::ceil(lesser(a, b)), float(span.left), float(span.right)));
+  return {left, int(clamp(std::floor(greater(a, b)) + 1, float(left), float(span.right)))};
+}
+
+struct Row {
+  int y;
+  uint8_t* pixels;
+  int16_t* owners;
+  float* alpha;
+  uint8_t *slid, *photo;  // a texture row after the first shear, and after both
+};
+
+// Returns the card's photo along a span of the row, from the span's first pixel.
+const uint8_t* sample_row(const CardPlan& card, const ColumnShear& shear, uint8_t* scratch, Row row, Span span) {
+  const int taps = card.shear_x.taps, first = span.left + card.shear_x.firsts(scratch)[row.y - card.top];
+  const int end = first + span.right - span.left + taps - 1;
+  const auto texel = [&](int x) {
+    return scratch + card.texture + (row.y + card.shear_y.firsts(scratch)[x]) * card.texture_stride + x * 3;
+  };
+  if (card.shear_y.taps == 1) return texel(first);
+  for (int x = first; x < end; x = shear.run_ends[x]) {
+    const uint8_t* run = texel(x);
+    for (int k = 0; k < (lesser(shear.run_ends[x], end) - x) * 3; k += kBlock)
+      shear_block(run + k, &shear.weights[x * 3 + k], card.texture_stride, card.shear_y.taps,
+                  row.slid + (x - first) * 3 + k);
+  }
+  for (int k = 0; k < (span.right - span.left) * 3; k += kBlock)
+    filter_block(row.slid + k, 3, card.shear_x.weights(scratch, row.y - card.top), taps, row.photo + k);
+  return row.photo;
+}
+
+void draw_edge(const CardPlan& card, Row row, Span span, const uint8_t* photo) {
+  constexpr int kLanes = 16;
+  for (int left = span.left; left < span.right; left += kLanes) {
+    float keep[kLanes], photo_share[kLanes], border[kLanes], alpha[kLanes];
+    for (int k = 0; k < kLanes; ++k) {
+      const Mix mix = mix_over(row.alpha[left + k], cover_at(card, float(left + k), float(row.y)));
+      keep[k] = mix.keep, photo_share[k] = mix.photo, border[k] = mix.border, alpha[k] = mix.alpha;
+    }
+    const int count = lesser(kLanes, span.right - left);
+    uint8_t* pixel = row.pixels + left * 3;
+    for (int k = 0; k < count; ++k, pixel += 3, photo += 3) {
+      const Mix mix{keep[k], photo_share[k], border[k], alpha[k]};
+      for (int c = 0; c < 3; ++c) pixel[c] = mix_level(mix, pixel[c], photo[c], card.finish.border_colour[c]);
+      row.alpha[left + k] = mix.alpha;
+      if (row.owners && takes_pixel(mix, row.owners[left + k])) row.owners[left + k] = int16_t(card.index);
+    }
+  }
+}
+
+void draw_card(const CardPlan& card, const ColumnShear& shear, uint8_t* scratch, Row row) {
+  Span all{card.left, card.right};
+  for (const Ruler* ruler : {&card.across, &card.down}) all = narrowed(all, *ruler, row.y, -card.reach, -card.reach);
+  if (all.left == all.right) return;
+  const uint8_t* photo = sample_row(card, shear, scratch, row, all);
+  Span solid = all;
+  const float inset = 0.5f + 0.3f * card.finish.corner;
+  for (const Ruler* ruler : {&card.across, &card.down})
+    solid = narrowed(solid, *ruler, row.y, inset + ruler->fade_low, inset + ruler->fade_high);
+
+  draw_edge(card, row, {all.left, solid.left}, photo);
+  std::memcpy(row.pixels + solid.left * 3, photo + (solid.left - all.left) * 3, size_t(solid.right - solid.left) * 3);
+  std::fill(row.alpha + solid.left, row.alpha + solid.right, 1.f);
+  if (row.owners) std::fill(row.owners + solid.left, row.owners + solid.right, int16_t(card.index));
+  draw_edge(card, row, {solid.right, all.right}, photo + (solid.right - all.left) * 3);
+}
+
+void add_background(Row row, int width, const float* background) {
+  constexpr int kLanes = 16;
+  for (int left = 0; left < width; left += kLanes) {
+    int open = 0;
+#pragma omp simd reduction(+ : open)
+    for (int k = 0; k < kLanes; ++k) open += row.alpha[left + k] < 1;
+    for (int x = left; open && x < lesser(left + kLanes, width); ++x)
+      for (int c = 0; c < 3; ++c)
+        row.pixels[x * 3 + c] = over_background(row.pixels[x * 3 + c], row.alpha[x], background[c]);
+  }
+}
+
+size_t line_bytes(int width) { return (size_t(width) * 3 + 3 * kBlock) / 4 * 4; }
+
+VECTORISED void draw_rows(const RasterJob& job, const CardPlan* cards, const ColumnShear* shears, int collage, int top,
+                          uint8_t* scratch, uint8_t* lines, float* alpha) {
+  const int width = job.width;
+  for (int y = top; y < lesser(top + kRowsATask, job.height); ++y) {
+    const size_t start = (size_t(collage) * job.height + y) * width;
+    const Row row{y,     job.pixels + start * 3,   job.owners ? job.owners + start : nullptr, alpha,
+                  lines, lines + line_bytes(width)};
+    std::memset(row.pixels, 0, size_t(width) * 3);
+    std::fill_n(alpha, width, 0.f);
+    if (row.owners) std::fill_n(row.owners, width, int16_t(-1));
+    for (int k = 0; k < job.count; ++k)
+      if (cards[k].top <= y && y < cards[k].bottom) draw_card(cards[k], shears[k], scratch, row);
+    add_background(row, width, job.finish.background);
+    if (job.alpha) std::transform(alpha, alpha + width, job.alpha + start, alpha_level);
+  }
+}
+
+}  // namespace
+
+void rasterize_on_cpu(const RasterJob& job, int threads) {
+  const RasterPlan plan = plan_raster(job, false);
+  const std::unique_ptr<uint8_t[]> scratch(new uint8_t[plan.scratch_bytes]);
+  if (size_t(job.collages) * job.width * job.height < 50'000) threads = 1;  // less work than starting a thread
+
+  // Everything is allocated out here: an exception cannot pass through a VECTORISED function.
+  std::vector<ColumnShear> shears(plan.cards.size());
+  parallel_for(plan.cards.size(), threads, [&](size_t k) {
+    const CardPlan& card = plan.cards[k];
+    if (card.shear_y.taps > 1)
+      shears[k] = {std::vector<int16_t>(card.shear_y.taps * card.texture_stride), std::vector<int>(card.shear_y.count)};
+    fill_tables(card, scratch.get(), shears[k]);
+  });
+
+  std::vector<std::pair<const CardPlan*, int>> bands;
+  for (const CardPlan& card : plan.cards)
+    for (int top = 0; top < card.scale_y.count; top += kRowsATask) bands.emplace_back(&card, top);
+  parallel_for(bands.size(), threads, [&](size_t k) {
+    const auto [card, top] = bands[k];
+    const std::unique_ptr<uint8_t[]> work(new uint8_t[(size_t(2) * card->columns + card->scale_x.count) * kBlock]);
+    scale_rows(*card, top, scratch.get(), work.get());
+  });
+
+  const size_t tasks = (job.height + kRowsATask - 1) / kRowsATask;
+  parallel_for(job.collages * tasks, threads, [&](size_t k) {
+    std::vector<uint8_t> lines(2 * line_bytes(job.width));
+    std::vector<float> alpha(job.width + kBlock, 1.f);
+    const size_t collage = k / tasks, first = collage * job.count;
+    draw_rows(job, &plan.cards[first], &shears[first], int(collage), int(k % tasks) * kRowsATask, scratch.get(),
+              lines.data(), alpha.data());
+  });
+}
+
+}  // namespace collage
