@@ -1,0 +1,92 @@
+"""One budget of cores for all that an engine does, however many threads call it."""
+
+import math
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CGROUP = Path("/sys/fs/cgroup")
+
+
+def available_cores() -> int:
+    """Those that CPU affinity and the container's quota allow."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # no such controller, or a quota of "max"
+            quota, period = (int(word) for name in files for word in (CGROUP / name).read_text().split())
+            if quota > 0:
+                return min(cores, math.ceil(quota / period))
+    return cores
+
+
+class Cores:
+    """Each call holds one core. Its parallel stages borrow those that no other call holds or waits for."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._reset()
+
+    def _reset(self) -> None:
+        self._changed, self._free, self._waiting, self._process = threading.Condition(), self.count, 0, os.getpid()
+
+    @contextmanager
+    def one(self) -> Iterator[None]:
+        if self._process != os.getpid():  # a fork copies the count, but not the threads that would give cores back
+            self._reset()
+        with self._changed:
+            self._waiting += 1
+            try:
+                self._changed.wait_for(lambda: self._free > 0)
+            finally:
+                self._waiting -= 1
+            self._free -= 1
+        try:
+            yield
+        finally:
+            self._give_back(1)
+
+    @contextmanager
+    def borrow(self, most: int | None = None) -> Iterator[int]:
+        """Yields the number of threads that the caller may run, its own included."""
+        with self._changed:
+            spare = max(0, min(self._free - self._waiting, (most or self.count) - 1))
+            self._free -= spare
+        try:
+            yield spare + 1
+        finally:
+            self._give_back(spare)
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Raises the error of the first item that fails. No thread outlives the call, so forking stays safe."""
+        results: dict[int, Result] = {}
+        failures: dict[int, BaseException] = {}
+        pending = iter(range(len(items)))
+
+        def work() -> None:
+            while not failures and (index := next(pending, None)) is not None:
+                try:
+                    results[index] = function(items[index])
+                except BaseException as error:
+                    failures[index] = error
+
+        with self.borrow(max(len(items), 1)) as threads:
+            helpers = [threading.Thread(target=work, name="collage-engine") for _ in range(threads - 1)]
+            for helper in helpers:
+                helper.start()
+            work()
+            for helper in helpers:
+                helper.join()
+        if failures:
+            raise failures[min(failures)]
+        return [results[index] for index in range(len(items))]
+
+    def _give_back(self, count: int) -> None:
+        with self._changed:
+            self._free += count
+            self._changed.notify_all()

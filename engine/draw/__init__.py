@@ -1,0 +1,1 @@
+"""Stage 5: the collage at full size, and its files."""

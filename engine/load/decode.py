@@ -1,0 +1,112 @@
+"""Decoding one still image with Pillow, upright and as small as its use allows."""
+
+import importlib
+import math
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+from PIL import ExifTags, Image, JpegImagePlugin
+
+from collage_engine.backends.base import Buffer
+from collage_engine.load.colour import Rgb, to_eight_bits, to_srgb
+
+MAX_PHOTO_PIXELS = 250_000_000
+FORMATS = ("Jpeg", "Png", "WebP", "Tiff", "Bmp", "Gif", "Avif")
+
+_TURN = Image.Transpose
+_TO_UPRIGHT = {
+    2: _TURN.FLIP_LEFT_RIGHT,
+    3: _TURN.ROTATE_180,
+    4: _TURN.FLIP_TOP_BOTTOM,
+    5: _TURN.TRANSPOSE,
+    6: _TURN.ROTATE_270,
+    7: _TURN.TRANSVERSE,
+    8: _TURN.ROTATE_90,
+}
+
+
+@dataclass(frozen=True)
+class Decoded:
+    pixels: Buffer  # [height, width, 3] uint8
+    size: tuple[int, int]  # of the upright photo at full size
+    laid_on: Rgb | None = None  # the background, if the photo has transparency
+
+    @property
+    def area(self) -> int:
+        return int(self.pixels.shape[0] * self.pixels.shape[1])
+
+    @property
+    def is_reduced(self) -> bool:
+        return self.area < math.prod(self.size)
+
+
+def open_image(file: IO[bytes]) -> Image.Image:
+    """Reads the header only.
+
+    Pillow's own tests tell the format, but `Image.open` is passed over: it would refuse a 200 MP phone photo
+    unless a process-wide limit were raised, and would hand uploads to readers that no photo needs.
+    """
+    prefix = file.read(16)
+    if not prefix:
+        raise ValueError("the file is empty")
+    for name in FORMATS:
+        importlib.import_module(f"PIL.{name}ImagePlugin")
+        factory, accept = Image.OPEN[name.upper()]
+        if accept and accept(prefix) is True:
+            file.seek(0)
+            try:
+                return JpegImagePlugin.JpegImageFile(file) if name == "Jpeg" else factory(file, "")
+            except SyntaxError:
+                if name != "Avif":  # AVIF and HEIC share a generic brand
+                    raise
+    import pillow_heif
+
+    if not pillow_heif.is_supported(prefix):
+        raise ValueError("it is not a JPEG, HEIC, AVIF, WebP, PNG, TIFF, BMP or GIF image")
+    file.seek(0)
+    return pillow_heif.HeifImageFile(file)
+
+
+def check_size(width: int, height: int) -> None:
+    if not width or not height:
+        raise ValueError("it has no pixels")
+    if width * height > MAX_PHOTO_PIXELS:
+        raise ValueError(f"{width}x{height} is past the limit of {MAX_PHOTO_PIXELS // 10**6} MP a photo")
+
+
+def decode_file(file: IO[bytes], least_pixels: float, background: Rgb) -> Decoded:
+    image = open_image(file)
+    check_size(*image.size)
+    if not isinstance(image, JpegImagePlugin.JpegImageFile):
+        return convert_image(image, least_pixels, background)
+    width, height = image.size
+    shrink = max(1, min(int(math.sqrt(width * height / least_pixels)), width, height))
+    image.draft(None, (width // shrink, height // shrink))
+    image.decodermaxblock = 1 << 20  # Pillow takes the GIL back after each block
+    return convert_image(image, least_pixels, background, (width, height))
+
+
+def convert_image(
+    image: Image.Image, least_pixels: float, background: Rgb, full_size: tuple[int, int] | None = None
+) -> Decoded:
+    """Leaves the image as it is."""
+    image.load()  # the TIFF and HEIC readers turn the photo here, and drop the tag
+    info, turn, (width, height) = image.info, _turn_of(image), full_size or image.size
+    image = to_eight_bits(image)
+    laid_on = background if image.has_transparency_data else None
+    # A box filter aliases, so it stops well above what is needed and Lanczos does the rest.
+    shrink = min(int(math.sqrt(image.width * image.height / least_pixels) / 1.5), *image.size)
+    image = to_srgb(image.reduce(shrink) if shrink > 1 else image, info, background)
+    if turn is not None:
+        image = image.transpose(turn)
+        if turn in (_TURN.TRANSPOSE, _TURN.TRANSVERSE, _TURN.ROTATE_90, _TURN.ROTATE_270):
+            width, height = height, width
+    return Decoded(np.asarray(image), (width, height), laid_on)
+
+
+def _turn_of(image: Image.Image) -> Image.Transpose | None:
+    try:
+        return _TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # broken EXIF fails in many ways, and all mean upright
+        return None

@@ -1,0 +1,22 @@
+"""How many pixels to decode. A second decode costs nearly as much as the first, so the first guesses well."""
+
+from collage_engine.page import Page
+
+# Over an equal share of the output: a photo is cropped, and its cell may be above the average.
+HEADROOM = 2.4
+ENOUGH_TO_SEE = 320 * 200
+# Past this, a wrong guess costs more memory than a second decode costs time.
+LARGEST_GUESS = 2_500_000
+# Scales come in steps, so a decode can give this many times the pixels asked for.
+MOST_SURPLUS = 4
+# Enlarging by less than this, in area, does not show.
+SLACK = 1.25
+# A JPEG decoded at a reduced scale is soft at its own pixel size.
+SHARP_HEADROOM = 1.4
+
+
+def first_guess(page: Page, count: int) -> float:
+    """The pixels to decode of each photo, before its place is known."""
+    width, height = page.pixels
+    guess = width * height * min(HEADROOM / count, 1.2)
+    return ENOUGH_TO_SEE if guess > LARGEST_GUESS else max(guess, ENOUGH_TO_SEE)

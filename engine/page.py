@@ -1,0 +1,119 @@
+"""The output's shape and size: ratios as people type them, paper sizes and named sizes."""
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Real
+
+from collage_engine.errors import OptionError
+
+Ratio = str | float | tuple[float, float]
+
+DEFAULT_SIZE = 1600
+DEFAULT_DPI = 300
+MAX_PIXELS = 300_000_000
+MAX_SIDE = 65_500  # JPEG's own limit
+MAX_RATIO = 1000
+MM_PER_INCH = 25.4
+
+# Upright, in millimetres.
+PAPERS = {
+    "a2": (420, 594),
+    "a3": (297, 420),
+    "a4": (210, 297),
+    "a5": (148, 210),
+    "letter": (215.9, 279.4),
+    "legal": (215.9, 355.6),
+    "tabloid": (279.4, 431.8),
+}
+UNITS = {"mm": 1, "cm": 10, "in": MM_PER_INCH}
+# In pixels.
+PRESETS = {
+    "story": (1080, 1920),
+    "post": (1080, 1350),
+    "square": (1080, 1080),
+    "link-preview": (1200, 630),
+    "thumbnail": (1280, 720),
+}
+
+_NUMBER = r"(\d+(?:[.,]\d*)?|[.,]\d+)"
+_PAIR = rf"{_NUMBER}(?: ?(?:[:x\u00d7/\uff1a]|by) ?{_NUMBER})?"
+_PAGE = re.compile(rf"(?:(?P<paper>{'|'.join(PAPERS)})|{_PAIR} ?(?P<unit>mm|cm|in)?)[ -]?(?P<turn>portrait|landscape)?")
+
+
+@dataclass(frozen=True)
+class Page:
+    ratio: float  # width over height, bleed included
+    size: int  # the long side in pixels
+    millimetres: float | None = None  # the long side on paper
+    bleed: float = 0.0  # at each edge, as a share of the trimmed long side
+
+    def __post_init__(self) -> None:
+        width, height = self.pixels
+        if self.size > MAX_SIDE or width * height > MAX_PIXELS:
+            raise OptionError(
+                f"{width}x{height} is past a collage's limit of {MAX_PIXELS // 10**6} MP and {MAX_SIDE} pixels a side"
+            )
+
+    @property
+    def pixels(self) -> tuple[int, int]:
+        short = max(1, round(self.size / max(self.ratio, 1 / self.ratio)))
+        return (self.size, short) if self.ratio >= 1 else (short, self.size)
+
+    @property
+    def dpi(self) -> float | None:
+        if not self.millimetres:
+            return None
+        exact = self.size / self.millimetres * MM_PER_INCH
+        # The size was rounded to whole pixels, and 300 should not come back as 300.02.
+        return round(exact) if size_at(round(exact), self.millimetres) == self.size and exact >= 1 else exact
+
+    @property
+    def canvas(self) -> tuple[float, float]:
+        """The page inside the bleed, in canvas units: its long side is 1."""
+        short = (1 + 2 * self.bleed) / max(self.ratio, 1 / self.ratio) - 2 * self.bleed
+        return (1.0, short) if self.ratio >= 1 else (short, 1.0)
+
+
+def size_at(dpi: float, millimetres: float) -> int:
+    return max(1, round(millimetres / MM_PER_INCH * dpi))
+
+
+def make_page(ratio: Ratio, size: int | None, dpi: float | None, bleed: float) -> Page:
+    name = " ".join(ratio.lower().split()) if isinstance(ratio, str) else ""
+    preset = PRESETS.get(re.sub("[ _]", "-", name))
+    width, height, unit = (*preset, None) if preset else _measure(name or ratio)
+    if not (0 < width < math.inf and 0 < height < math.inf and 1 / MAX_RATIO <= width / height <= MAX_RATIO):
+        raise OptionError(f"the ratio {ratio!r} is senseless: it must lie between 1:{MAX_RATIO} and {MAX_RATIO}:1")
+    if unit is None:
+        if bleed:
+            raise OptionError("bleed needs a paper size as the ratio, such as 'A4' or '10x15cm'")
+        size = size or (max(preset) if preset else DEFAULT_SIZE)
+        return Page(width / height, size, size / dpi * MM_PER_INCH if dpi else None)
+    if size and dpi:
+        raise OptionError("on paper, size and dpi say the same thing: give one of them")
+    outer_width, outer_height = width * unit + 2 * bleed, height * unit + 2 * bleed
+    long_side = max(outer_width, outer_height)
+    size = size or size_at(dpi or DEFAULT_DPI, long_side)
+    return Page(outer_width / outer_height, size, long_side, bleed / (long_side - 2 * bleed))
+
+
+def _measure(ratio: object) -> tuple[float, float, float | None]:
+    """Width, height, and the millimetres in their unit if they have one."""
+    if isinstance(ratio, str):
+        if match := _PAGE.fullmatch(ratio):
+            paper, unit, turn = match.group("paper", "unit", "turn")
+            width, height = PAPERS.get(paper) or (float((text or "1").replace(",", ".")) for text in match.group(2, 3))
+            if turn:
+                width, height = sorted((width, height), reverse=turn == "landscape")
+            if match[3] or not unit:
+                return width, height, 1 if paper else UNITS.get(unit)
+    elif not isinstance(ratio, bool | bytes):
+        with suppress(TypeError, ValueError, OverflowError):
+            width, height = (ratio, 1) if isinstance(ratio, Real) else ratio  # type: ignore[misc]
+            return float(width), float(height), None
+    raise OptionError(
+        f"cannot read the ratio {ratio!r}: give width to height, as '16:9', 1.5 or (4, 5); "
+        f"a paper, as 'A4 landscape' or '10x15cm'; or one of {', '.join(PRESETS)}"
+    )

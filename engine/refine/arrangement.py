@@ -1,0 +1,74 @@
+"""The agent's state, and the actions of the paper's Table I that change it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from collage_engine.cards import sizes
+from collage_engine.start.grid import Grid
+
+FRAME = np.array([900, 540])  # the paper's pixels are those of its photos
+TILT_STEP = 0.5
+
+# Each photo takes one choice from each head. A negative shift goes inward, over the neighbour.
+SHIFTS = np.array([-15, -5, 0, 5])
+LAYER_MOVES = np.array([1, -1, 0])  # to the top, to the bottom, stay
+TILTS = np.array([-TILT_STEP, 0, TILT_STEP])
+HEADS = (len(SHIFTS), len(SHIFTS), len(LAYER_MOVES), len(TILTS))
+STAY = np.array([2, 2, 2, 1])
+
+LARGEST_SHIFT = 0.12  # of the cell
+LARGEST_TILT = 3.5
+WANTED_TILT = 2.0
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    grid: Grid
+    shifts: np.ndarray  # [B, N, 2], in shares of the cell
+    tilts: np.ndarray  # [B, N], in degrees
+    layers: np.ndarray  # [B, N], from 0 to N - 1
+
+    @cached_property
+    def covering(self) -> np.ndarray:
+        """[B, N, 1, N]: whether the second photo lies above the first, to go with `Grid.contact`."""
+        return self.layers[:, None, None, :] > self.layers[..., None, None]
+
+
+def swapped(state: Arrangement, wishes: np.ndarray, pairs: np.ndarray, where: np.ndarray) -> Arrangement:
+    """Exchanges the places of `pairs` [B, 2] in the collages `where`, and fits their seams again."""
+    rows, pairs = np.flatnonzero(where)[:, None], pairs[where]
+    grid = state.grid
+    sides, seams, cell_costs, costs = (part.copy() for part in (grid.sides, grid.seams, grid.cell_costs, grid.costs))
+    sides[rows, pairs] = sides[rows, pairs[:, ::-1]]
+    fitted = Grid.fitted(wishes[where], sides[where], seams[where])
+    seams[where], cell_costs[where], costs[where] = fitted.seams, fitted.cell_costs, fitted.costs
+    # A photo keeps how far it tilts; the direction belongs to the place.
+    tilts = state.tilts.copy()
+    tilts[rows, pairs] = np.copysign(tilts[rows, pairs], tilts[rows, pairs[:, ::-1]])
+    return Arrangement(Grid(sides, seams, cell_costs, costs), state.shifts, tilts, state.layers)
+
+
+def adjusted(state: Arrangement, choices: np.ndarray, pinned: np.ndarray) -> Arrangement:
+    """Applies `choices` [B, N, 4]. Pinned photos stay upright and on top."""
+    choices = np.where(pinned[..., None], STAY, choices)
+    count = pinned.shape[1]
+    shifts = np.clip(state.shifts + SHIFTS[choices[..., :2]] / FRAME, -LARGEST_SHIFT, LARGEST_SHIFT)
+    layers = ranks(state.layers + count * (LAYER_MOVES[choices[..., 2]] + 3 * pinned))
+    tilts = np.clip(state.tilts + TILTS[choices[..., 3]], -LARGEST_TILT, LARGEST_TILT)
+    return Arrangement(state.grid, shifts, tilts, layers)
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    return values.argsort(-1, kind="stable").argsort(-1)
+
+
+def tilt_limits(grid: Grid) -> np.ndarray:
+    """A long cell tilts less, or its ends would swing far over its neighbours."""
+    size = sizes(grid.cells)
+    return np.minimum(LARGEST_TILT, 5 * size.min(-1) / size.max(-1))
+
+
+def wanted_tilts(grid: Grid) -> np.ndarray:
+    return tilt_limits(grid) * (WANTED_TILT / LARGEST_TILT)

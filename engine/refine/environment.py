@@ -1,0 +1,125 @@
+"""A batch of collages of one count and look: act, draw small, AutoCrop, score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from collage_engine import _native
+from collage_engine.backends.base import Backend, Buffer
+from collage_engine.cards import UNIT_BOX
+from collage_engine.look import Look
+from collage_engine.refine.arrangement import STAY, Arrangement, adjusted, swapped
+from collage_engine.refine.dress import Dressed, dress
+from collage_engine.refine.objective import Objective, content_costs, look_costs
+from collage_engine.refine.scorer import Scorer
+from collage_engine.shapes import CANVAS_SIDE
+from collage_engine.start.wishes import Brief
+
+# AutoCrop's candidates, in shares of the canvas: all of it, and two zooms toward its corners and middle.
+VIEWS = np.array(
+    [UNIT_BOX]
+    + [
+        (x * trim, y * trim, 1 - (1 - x) * trim, 1 - (1 - y) * trim)
+        for trim in (0.015, 0.035)
+        for x, y in ((0.5, 0.5), (0, 0), (1, 0), (0, 1), (1, 1))
+    ]
+)
+SCORED_VIEWS = 2
+
+
+@dataclass(frozen=True)
+class Action:
+    swaps: np.ndarray  # [B]: whether each collage swaps its pair
+    pairs: np.ndarray  # [B, 2]
+    choices: np.ndarray  # [B, N, 4]: the details, for those that do not swap
+
+
+@dataclass(frozen=True)
+class Scored:
+    """An arrangement, seen through its best view."""
+
+    state: Arrangement
+    dressed: Dressed
+    view: np.ndarray  # [B, 4], in canvas units
+    score: np.ndarray  # [B]
+    photo_costs: np.ndarray  # [B, N]
+    shown: np.ndarray  # [B, N, 2]: the importance that shows, and the share of the photo
+    window_scores: np.ndarray  # [B, K]
+    features: np.ndarray  # [B, F]: eq. 4
+
+
+class Environment:
+    def __init__(
+        self,
+        briefs: Sequence[Brief],
+        look: Look,
+        scorer: Scorer,
+        objective: Objective | None = None,
+        autocrop: bool = True,
+    ) -> None:
+        self.briefs, self.look, self.scorer, self.objective = briefs, look, scorer, objective or Objective()
+        self.wishes = np.array([brief.wishes for brief in briefs])
+        self.profiles = np.array([brief.importance.profiles for brief in briefs])
+        self.pinned = np.array([brief.pinned for brief in briefs])
+        self.may_swap = self.pinned.shape[1] > 1 and not briefs[0].control.keep_order
+        self._miniatures = [photo.miniature for brief in briefs for photo in brief.photos]
+        self._costs = scorer.backend.upload(np.array([brief.importance.costs for brief in briefs]))
+        self._canvas = np.array([*look.canvas, *look.canvas])
+        # In other styles the crops already do all that a view could, and it would cut into the margin.
+        views = VIEWS if autocrop and look.overlaps else VIEWS[:1]
+        self._views = np.tile(views * self._canvas, (len(briefs), 1, 1))
+        self._rows = np.arange(len(briefs))
+
+    def act(self, state: Arrangement, action: Action) -> Arrangement:
+        if action.swaps.any():
+            state = swapped(state, self.wishes, action.pairs, action.swaps)
+        if self.look.overlaps and not action.swaps.all():
+            state = adjusted(state, np.where(action.swaps[:, None, None], STAY, action.choices), self.pinned)
+        return state
+
+    def score(self, state: Arrangement) -> Scored:
+        look, backend, rows = self.look, self.scorer.backend, self._rows
+        dressed = dress(state, look, self.profiles)
+        canvases, owners = draw_small(self._miniatures, dressed.cards, look, backend)
+        # Gutters and the space around uncropped photos are meant, and are no blank.
+        counted = owners if look.overlaps else None
+        shown, blank = _native.measure_views(
+            dressed.cards,
+            self._costs,
+            self._views,
+            owners=counted,
+            canvas=look.canvas,
+            border=look.border,
+            launch=backend.launch(),
+        )
+        costs = content_costs(dressed.cards, shown, self._views, state.grid, self.profiles, self.wishes)
+        if look.overlaps:
+            costs += look_costs(dressed.cards, state)[..., None]
+        values = -self.objective.content * costs.mean(1) - self.objective.blank * 100 * blank
+
+        # AutoCrop: the views that cut or leave blank the least go to the aesthetic network.
+        shortlist = rows[:, None], np.argsort(-values, 1, kind="stable")[:, :SCORED_VIEWS]
+        window_scores, features = self.scorer(canvases, self._views[shortlist] / self._canvas)
+        scores = values[shortlist] + self.objective.aesthetic * window_scores.sum(-1)
+        best = rows, scores.argmax(1)
+        view = shortlist[1][best]
+        return Scored(
+            state,
+            dressed,
+            self._views[rows, view],
+            scores[best],
+            costs[rows, :, view],
+            shown[rows, :, view],
+            window_scores[best],
+            features[best],
+        )
+
+
+def draw_small(miniatures: Sequence[Buffer], cards: np.ndarray, look: Look, backend: Backend) -> tuple[Buffer, Buffer]:
+    """The canvases as the aesthetic network sees them, and which photo shows at each of their pixels."""
+    canvases = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE, 3), np.uint8)
+    owners = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE), np.int16)
+    views = np.full((len(cards), 4), (0, 0, *look.canvas))
+    _native.rasterize(miniatures, cards, views, canvases, owners=owners, draft=True, launch=backend.launch())
+    return canvases, owners

@@ -1,0 +1,1 @@
+"""Stage 2: what is in each photo, what must not be cut, and which photos to use."""

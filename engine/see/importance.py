@@ -1,0 +1,107 @@
+"""From the network's maps to what it costs to lose each part of a photo."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from collage_engine import _native
+from collage_engine.cards import OUTWARD, for_sides, sizes
+from collage_engine.shapes import MAP_SIDE
+
+# The cost of losing all of each, in the layout's one currency: 1 is a subject shown e times smaller.
+SUBJECT_COST = 40.0
+ROOM_COST = 1.5  # the space around the subject
+GAZE_COST = 1.5
+HEAD_COST = 22.0  # of each head
+FOCUS_COST = 400.0
+LEAST_ZOOM = 0.66
+FAINTEST_HEAD = 4.0  # in map cells
+SCENE_COST = 1.0  # of cropping a scene to 1/e of its area
+GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
+NOISE = 0.02  # below this, a map says nothing
+
+# A profile's columns, as in csrc/crops.h.
+ASPECT, ZOOM_REWARD, ZOOM_LIMIT, SUMS = 0, 1, 2, slice(3, None)
+
+_CELLS = np.arange(MAP_SIDE)
+_BLUR, _WIDE_BLUR = (np.exp(-0.5 * ((_CELLS[:, None] - _CELLS) / sigma) ** 2).astype(np.float32) for sigma in (2, 4))
+
+
+@dataclass(frozen=True)
+class Importance:
+    costs: np.ndarray  # [N, MAP_SIDE, MAP_SIDE]
+    profiles: np.ndarray  # [N, 53]: what cropping needs, with the costs summed along each axis
+    subjects: np.ndarray  # [N, MAP_SIDE, MAP_SIDE], cleared of noise
+    faces: np.ndarray
+    people: np.ndarray  # [N]: about how many faces each photo has
+
+
+def weigh(
+    maps: np.ndarray, aspects: np.ndarray, least_zooms: np.ndarray, focus: np.ndarray | None = None
+) -> Importance:
+    subjects, faces, heads, gaze = np.maximum(maps.swapaxes(0, 1) - np.float32(NOISE), 0, order="C")
+    faces = faces * (_peak(faces) > 0.15)[:, None, None]
+    people = _count_peaks(faces)
+    # A subject that is small or doubtful marks a scene, whose worth is its whole frame.
+    certainty = _mass(subjects * subjects) / (_mass(subjects) + 3)
+    has_subject = np.clip((certainty - 0.45) / 0.25, 0, 1)
+
+    def spread(part: np.ndarray, cost: float, least_mass: float) -> np.ndarray:
+        return part * (cost / np.maximum(_mass(part), least_mass))[:, None, None]
+
+    costs = (
+        spread(subjects, SUBJECT_COST, 15)
+        + spread(_BLUR @ subjects @ _BLUR, ROOM_COST, 100)
+        + spread(gaze, GAZE_COST, 5)
+        # Over the mass nearby, so that a small head counts beside a large one.
+        + HEAD_COST * (heads + faces) / (_WIDE_BLUR @ (heads + faces) @ _WIDE_BLUR + FAINTEST_HEAD)
+    )
+    if focus is not None:
+        costs = costs + spread(focus, FOCUS_COST, 1e-6)
+    profiles = np.zeros((len(maps), 3 + 2 * (MAP_SIDE + 1)), np.float32)
+    profiles[:, ASPECT] = aspects
+    profiles[:, ZOOM_REWARD] = has_subject * np.where(people > 1, GROUP_ZOOM, 1) - SCENE_COST * (1 - has_subject)
+    profiles[:, ZOOM_LIMIT] = np.clip(least_zooms, LEAST_ZOOM, 1)
+    profiles[:, 4 : 4 + MAP_SIDE] = costs.sum(1).cumsum(1)
+    profiles[:, 5 + MAP_SIDE :] = costs.sum(2).cumsum(1)
+    return Importance(costs.astype(np.float32), profiles, subjects, faces, people)
+
+
+def focus_map(boxes: np.ndarray) -> np.ndarray:
+    """Marks each cell that a box touches."""
+    low, high = np.floor(boxes[:, :2, None] * MAP_SIDE), np.ceil(boxes[:, 2:, None] * MAP_SIDE)
+    inside = (low <= _CELLS) & (high > _CELLS)
+    return (inside[:, 1, :, None] & inside[:, 0, None, :]).any(0).astype(np.float32)
+
+
+def best_crops(profiles: np.ndarray, aspects: np.ndarray, hidden: np.ndarray | float = 0.0) -> np.ndarray:
+    """[..., 5]: the box and the cost of the best crop, for cards of which `hidden` [..., 4] shares are covered."""
+    frames = np.empty((*aspects.shape, 5))
+    frames[..., 0], frames[..., 1:] = aspects, hidden
+    return _native.fit_crops(profiles.reshape(aspects.size, -1), frames.reshape(-1, 5)).reshape(frames.shape)
+
+
+def edge_costs(profiles: np.ndarray, crops: np.ndarray, depth: np.ndarray | float) -> np.ndarray:
+    """[..., 4]: what it costs to lose a strip at each side of the crops, `depth` of their size deep."""
+    cells = np.stack([crops, crops - OUTWARD * depth * for_sides(sizes(crops))]) * MAP_SIDE
+    whole = np.clip(cells.astype(int), 0, MAP_SIDE - 1)
+    rows = np.arange(0, profiles.size, profiles.shape[-1]).reshape(*profiles.shape[:-1], 1)
+    index = rows + whole + [3, 4 + MAP_SIDE, 3, 4 + MAP_SIDE]
+    before, after = profiles.take(index), profiles.take(index + 1)
+    sums = before + (after - before) * (cells - whole)
+    return np.abs(sums[0] - sums[1])
+
+
+def _mass(maps: np.ndarray) -> np.ndarray:
+    return maps.sum((1, 2))
+
+
+def _peak(maps: np.ndarray) -> np.ndarray:
+    return maps.max((1, 2))
+
+
+def _count_peaks(maps: np.ndarray) -> np.ndarray:
+    """Blobs, by Euler's formula: cells less edges plus squares."""
+    on = maps > 0.35
+    across, down = on[:, :, 1:] & on[:, :, :-1], on[:, 1:] & on[:, :-1]
+    return _mass(on) - _mass(across) - _mass(down) + _mass(across[:, 1:] & across[:, :-1])

@@ -1,0 +1,26 @@
+"""The sizes that the networks are trained at and that the engine feeds them."""
+
+# The subject network sees each photo squeezed to a square.
+PHOTO_SIDE = 192
+MAP_SIDE = 24
+MAPS = ("subject", "face", "head", "gaze")
+EMBEDDING = 960
+
+# The quality network sees a bag of patches, cut from the decoded photo with no shrinking.
+PATCHES = 5
+PATCH_SIDE = 32
+DESCRIPTOR = 16
+
+# The aesthetic network sees the collage squeezed to a square, drawn from miniatures of the photos.
+CANVAS_SIDE = 112
+MINIATURE_SIDE = 64
+TRUNK_CHANNELS = 48
+WINDOW_CELLS = 3
+AESTHETIC_FEATURES = 64
+
+# The policy sees what refine/observation.py lists.
+COLLAGE_COLUMNS = 2 * AESTHETIC_FEATURES + 6
+TOKEN_COLUMNS = DESCRIPTOR + 7 + 17 + 4 * 8
+PAIR_COLUMNS = 3
+LSTM_LAYERS = 4
+LSTM_WIDTH = 128
