@@ -1,0 +1,101 @@
+"""Exports checkpoints to ONNX, checks them against PyTorch, and writes the manifest."""
+
+import copy
+import hashlib
+import logging
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+
+import msgspec
+import torch
+from torch import nn
+
+from collage_engine.backends.onnx_cpu import open_session
+from collage_engine.export.parity import Report, example_inputs, parity
+from collage_engine.files import write_atomically
+from collage_engine.graphs import GRAPHS, Precision
+from collage_engine.manifest import FORMAT_VERSION, MANIFEST, Manifest, Network
+from collage_engine.train.frozen import load_trained
+
+OPSET = 18
+NETWORKS = tuple(dict.fromkeys(graph.network for graph in GRAPHS.values()))
+
+
+class HalfPrecision(nn.Module):
+    """fp16 inside and fp32 at the doors, so that every backend feeds both precisions alike."""
+
+    def __init__(self, graph: nn.Module) -> None:
+        super().__init__()
+        self.graph = copy.deepcopy(graph).half()
+
+    def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        outputs = self.graph(*(tensor.half() for tensor in inputs))
+        return tuple(tensor.float() for tensor in (outputs if isinstance(outputs, tuple) else [outputs]))
+
+
+def export_onnx(
+    checkpoints: Path, out: Path, precision: Precision = "fp32", networks: Collection[str] = NETWORKS
+) -> list[Report]:
+    trained = {name: load_trained(checkpoints, name) for name in networks}
+    models, reports = {}, []
+    for name, graph in GRAPHS.items():
+        if graph.network in trained:
+            module = trained[graph.network].graph(name)
+            models[f"{name}.onnx"] = model = to_onnx(name, module, precision)
+            inputs = example_inputs(name, batch=3)
+            expected = module(*map(torch.from_numpy, inputs.values()))
+            expected = [tensor.numpy() for tensor in (expected if isinstance(expected, tuple) else [expected])]
+            reports.append(
+                Report(
+                    f"{name}.onnx", len(model), parity(name, open_session(model).run(None, inputs), expected, precision)
+                )
+            )
+
+    manifest = Manifest(
+        FORMAT_VERSION,
+        precision,
+        files={name: hashlib.sha256(model).hexdigest() for name, model in models.items()},
+        networks={name: Network(one.digest, one.facts.get("trained_against", {})) for name, one in trained.items()},
+        calibration=trained["aesthetic"].calibration if "aesthetic" in trained else None,
+    )
+    manifest.check(checkpoints)
+    out.mkdir(parents=True, exist_ok=True)
+    for name, content in (*models.items(), (MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")):
+        write_atomically(out / name, content)
+    return reports
+
+
+def to_onnx(name: str, module: nn.Module, precision: Precision = "fp32") -> bytes:
+    graph, examples = GRAPHS[name], example_inputs(name, batch=2)
+    dims = {
+        size: torch.export.Dim(size) for shape, _ in graph.inputs.values() for size in shape if isinstance(size, str)
+    }
+    shapes = tuple(
+        {axis: dims[size] for axis, size in enumerate(shape) if size in dims} for shape, _ in graph.inputs.values()
+    )
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):  # about PyTorch's own internals
+        program = torch.onnx.export(
+            HalfPrecision(module).eval() if precision == "fp16" else module,
+            tuple(map(torch.from_numpy, examples.values())),
+            input_names=list(graph.inputs),
+            output_names=list(graph.outputs),
+            dynamic_shapes=(shapes,) if precision == "fp16" else shapes,
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    # The exporter notes each node's source line, with the paths of the machine that it ran on.
+    for part in (
+        model,
+        model.graph,
+        *model.graph.node,
+        *model.graph.value_info,
+        *model.graph.input,
+        *model.graph.output,
+        *model.graph.initializer,
+    ):
+        del part.metadata_props[:]
+    return bytes(model.SerializeToString())

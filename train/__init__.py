@@ -1,0 +1,1 @@
+"""Trains the networks in PyTorch, in this order: subject, quality, aesthetic, policy."""

@@ -1,0 +1,1 @@
+"""Training data, read from folders and augmented."""

@@ -1,0 +1,78 @@
+"""People's ratings of whole photos: a folder with `images/` and `ratings.csv`.
+
+The table has the columns `file` and `beauty_mean` (or `rating`), and may have `theme`.
+"""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from collage_engine.errors import OptionError
+from collage_engine.train.data.folders import is_held_out, read_photo
+
+HELD_OUT_ONE_IN = 5
+
+
+@dataclass(frozen=True)
+class RatedPhoto:
+    pixels: np.ndarray
+    rating: float  # in standard deviations of its folder
+    theme: str
+
+    @property
+    def is_held_out(self) -> bool:
+        """By theme, since photos of one theme are alike."""
+        return is_held_out(self.theme, HELD_OUT_ONE_IN)
+
+
+def has_ratings(folder: Path) -> bool:
+    return (folder / "ratings.csv").exists()
+
+
+def read_ratings(folder: Path) -> list[RatedPhoto]:
+    rows = read_table(folder / "ratings.csv")
+    ratings = np.array([rating for _, rating, _ in rows])
+    ratings = (ratings - ratings.mean()) / (ratings.std() + 1e-9)
+    images = folder / "images" if (folder / "images").is_dir() else folder
+    return [
+        RatedPhoto(read_photo(images / file), rating, theme)
+        for (file, _, theme), rating in zip(rows, ratings, strict=True)
+    ]
+
+
+def read_table(path: Path) -> list[tuple[str, float, str]]:
+    try:
+        lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip(" \t,;")]
+        reader = csv.DictReader(lines, delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True)
+    except (OSError, UnicodeError, IndexError) as error:
+        raise OptionError(f"cannot read {path} as a UTF-8 table: {error}") from error
+    names = reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
+    column = "beauty_mean" if "beauty_mean" in names else "rating"
+    if "file" not in names or column not in names or len(lines) < 2:
+        raise OptionError(
+            f"{path} must start with a header that names the columns file and beauty_mean (or rating), and have rows"
+        )
+    rows = []
+    for row in reader:
+        try:
+            rating = float(row[column].replace(",", "."))
+        except (AttributeError, ValueError):
+            rating = np.nan
+        if not np.isfinite(rating) or None in row:
+            raise OptionError(
+                f"{path}: the row of {row['file']} has too many cells, or {row[column]!r} is not a rating"
+            )
+        rows.append((row["file"].strip(), rating, (row.get("theme") or row["file"]).strip()))
+    return rows
+
+
+def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's, with ties sharing their mean rank."""
+
+    def ranks(values: np.ndarray) -> np.ndarray:
+        ordered = np.sort(values)
+        return np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
+
+    return float(np.corrcoef(ranks(first), ranks(second))[0, 1])

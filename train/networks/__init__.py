@@ -1,0 +1,1 @@
+"""The four networks. Each `forward` is the graph that gets exported."""
