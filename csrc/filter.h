@@ -62,10 +62,19 @@ HOST_DEVICE int16_t weigh(uint8_t pixel, int16_t weight) {
 
 HOST_DEVICE uint8_t to_level(int16_t sum) { return uint8_t(clamp<int16_t>(int16_t(int16_t(sum + 32) >> 6), 0, 255)); }
 
+// With more taps than this, the rounding of each product adds up to whole grey levels. Such sums are exact.
+constexpr int kMostRoundedTaps = 256;
+
+HOST_DEVICE uint8_t exact_to_level(int32_t sum) { return to_level(int16_t(sum >> 8)); }
+
 HOST_DEVICE uint8_t filter_byte(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps) {
-  int16_t sum = 0;
+  int32_t sum = 0;
+  if (taps > kMostRoundedTaps) {
+    for (int tap = 0; tap < taps; ++tap) sum += first[tap * stride] * weights[tap];
+    return exact_to_level(sum);
+  }
   for (int tap = 0; tap < taps; ++tap) sum += weigh(first[tap * stride], weights[tap]);
-  return to_level(sum);
+  return to_level(int16_t(sum));
 }
 
 }  // namespace collage

@@ -6,7 +6,7 @@ namespace collage {
 namespace {
 
 // Two seams that end on opposite sides of a third look like a mistake when they almost line up.
-constexpr float kNearMissCost = 0.25f, kNearMissReach = 0.11f;  // the reach is in sides of an average cell
+constexpr float kNearMissCost = 0.6f, kNearMissReach = 0.11f;  // the reach is in sides of an average cell
 
 class SeamFitter {
  public:

@@ -13,6 +13,13 @@ constexpr int kBand = kBlock / 4;  // the rows that are scaled together: one blo
 constexpr int kRowsATask = 64;
 
 void filter_block(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* __restrict out) {
+  if (taps > kMostRoundedTaps) {
+    int32_t exact[kBlock] = {};
+    for (int tap = 0; tap < taps; ++tap, first += stride)
+      for (int k = 0; k < kBlock; ++k) exact[k] += first[k] * weights[tap];
+    for (int k = 0; k < kBlock; ++k) out[k] = exact_to_level(exact[k]);
+    return;
+  }
   int16_t sums[kBlock] = {};
   for (int tap = 0; tap < taps; ++tap, first += stride) {
     const int16_t weight = weights[tap];

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+import twins
+from twins import make_card
+
+from collage_engine import _native
+
+VIEW = np.array([0, 0, 1, 0.75])
+
+
+def draw(device, photos, cards, size=(120, 90), view=VIEW, **options):
+    cards = np.array(cards).reshape(-1, np.shape(cards)[-2], 14)
+    shape = (len(cards), size[1], size[0])
+    outputs = [device.put(np.zeros(s, t)) for s, t in (((*shape, 3), np.uint8), (shape, np.int16), (shape, np.uint8))]
+    photos, views = [device.put(photo) for photo in photos], np.tile(view, (len(cards), 1))
+    _native.rasterize(photos, cards, views, outputs[0], owners=outputs[1], alpha=outputs[2], launch=device.launch, **options)
+    return [device.get(output)[0] if len(cards) == 1 else device.get(output) for output in outputs]
+
+
+def flat(level):
+    return np.full((9, 9, 3), level, np.uint8)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_matches_its_twin_off_the_edges(device, seed):
+    rng = np.random.default_rng(seed)
+    photos, cards = [twins.smooth_photo(rng, *rng.integers(30, 150, 2)) for _ in range(4)], twins.random_cards(rng, 4)
+    pixels, owners, _ = draw(device, photos, cards)
+    expected, expected_owners, clear = twins.rasterize(photos, cards, VIEW, 120, 90)
+    assert clear.mean() > 0.6
+    assert np.abs(pixels - expected)[clear].max() <= 4
+    assert np.abs(pixels - expected)[clear].mean() < 0.5
+    assert (owners == expected_owners)[clear].all()
+    assert (owners == expected_owners).mean() > 0.97
+
+
+@pytest.mark.parametrize("options", [{}, {"draft": True}, {"border": 0.01, "shadow": 0.04, "corner": 0.03}])
+def test_every_device_gives_the_cpus_pixels(device, options):
+    rng = np.random.default_rng(0)
+    photos = [rng.integers(256, size=(*rng.integers(1, 400, 2), 3), dtype=np.uint8) for _ in range(15)]
+    cards = np.array([twins.random_cards(rng, 5) for _ in range(3)])
+    cards[1, :, 4], cards[2, :, 10:] = 0, 0.05
+    expected = np.empty((3, 210, 280, 3), np.uint8)
+    _native.rasterize(photos, cards, np.tile(VIEW, (3, 1)), expected, **options)
+    assert np.abs(draw(device, photos, cards, (280, 210), **options)[0].astype(int) - expected).max() <= 1
+
+
+def test_a_photo_at_its_own_size_is_unchanged(device):
+    photo = np.random.default_rng(0).integers(256, size=(90, 120, 3), dtype=np.uint8)
+    assert (draw(device, [photo], [make_card(0.5, 0.375, 1, 0.75)])[0] == photo).all()
+
+
+@pytest.mark.parametrize("angle", [0, 2.5])
+def test_fine_stripes_shrink_to_grey_without_moire(device, angle):
+    stripes = np.zeros((900, 1200, 3), np.uint8)
+    stripes[:, np.arange(1200) % 6 < 3] = 200
+    pixels = draw(device, [stripes], [make_card(0.5, 0.375, 1.2, 0.9, angle)])[0]
+    assert np.abs(pixels.astype(int) - 100).max() <= 4
+
+
+def test_a_tilted_edge_is_smooth(device):
+    pixels = draw(device, [flat(0)], [make_card(0.5, 0.8, 2, 0.8, 3)])[0]
+    depth = (1 - pixels[..., 0] / 255).sum(0)
+    assert np.diff(depth) == pytest.approx(-np.tan(np.radians(3)), abs=0.01)
+
+
+@pytest.mark.parametrize("options", [{}, {"draft": True}])
+@pytest.mark.parametrize("fade", [0, 0.1])
+def test_no_background_shows_where_cards_meet(device, options, fade):
+    seam, grown = 0.4037, fade / 2
+    left = make_card((seam + grown) / 2, 0.375, seam + grown, 0.75, feather=(0, 0, fade, 0))
+    right = make_card((1 + seam - grown) / 2, 0.375, 1 - seam + grown, 0.75, feather=(fade, 0, 0, 0))
+    pixels, owners, alpha = draw(device, [flat(40), flat(40)], [left, right], **options)
+    assert np.abs(pixels.astype(int) - 40).max() <= 1
+    assert (owners >= 0).all() and (alpha == 255).all()
+
+
+def test_border_shadow_and_corners(device):
+    finish = {"border": 0.025, "shadow": 0.1, "corner": 0.1, "border_colour": (255, 0, 0), "background": (200, 200, 200)}
+    pixels, _, alpha = draw(device, [flat(90)], [make_card(0.5, 0.375, 0.5, 0.35)], **finish)
+    assert pixels[45, 60].tolist() == [90, 90, 90] and pixels[45, 28].tolist() == [255, 0, 0]
+    assert pixels[0, 0].tolist() == [200, 200, 200] and alpha[0, 0] == 0
+    assert pixels[70, 60, 0] < pixels[19, 60, 0] < 200  # the shadow falls downward
+    assert pixels[24, 30, 1] != 90  # the corner is cut off
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 500), (3000, 2), (50, 20000)])
+@pytest.mark.parametrize("size", [(1, 1), (64, 48), (700, 3)])
+def test_degenerate_shapes(device, shape, size):
+    pixels = draw(device, [np.full((*shape, 3), 77, np.uint8)], [make_card(0.5, 0.375, 4, 4, 1)], size, view=[0, 0, 1, size[1] / size[0]])[0]
+    assert np.abs(pixels.astype(int) - 77).max() <= 2
+
+
+def test_padded_and_flipped_photos_are_read_in_place():
+    padded = np.random.default_rng(0).integers(256, size=(70, 90, 4), dtype=np.uint8)
+    photo, cards, outputs = padded[::-1, :, :3], [[make_card(0.5, 0.375, 1, 0.75, 2)]], np.empty((2, 1, 45, 60, 3), np.uint8)
+    for source, out in zip((photo, photo.copy()), outputs, strict=True):
+        _native.rasterize([source], cards, [VIEW], out)
+    assert (outputs[0] == outputs[1]).all()
