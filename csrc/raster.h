@@ -46,6 +46,7 @@ struct Ruler {
 struct CardPlan {
   Photo photo;
   int index;
+  float shades_cards;  // 1, or 0 where all cards share a layer and only the background takes shadows
   Finish finish;
   Ruler across, down;
   float reach;                   // how far border and shadow extend past the card
@@ -117,9 +118,10 @@ struct Mix {
 
 // A card fills a pixel's empty share before it hides anything. So two cards that meet inside a pixel,
 // or fade into each other, let no background through.
-HOST_DEVICE Mix mix_over(float alpha, const Cover& cover) {
+HOST_DEVICE Mix mix_at(const CardPlan& card, float x, float y, float alpha) {
+  const Cover cover = cover_at(card, x, y);
   const float shaded = alpha + cover.shadow * (1 - alpha);
-  const float keep = (1 - cover.shadow) * lesser((1 - cover.card) / greater(shaded, 1e-6f), 1.f);
+  const float keep = (1 - cover.shadow * card.shades_cards) * lesser((1 - cover.card) / greater(shaded, 1e-6f), 1.f);
   return {keep, cover.photo, cover.card - cover.photo, lesser(shaded + cover.card, 1.f)};
 }
 

@@ -148,7 +148,7 @@ void draw_edge(const CardPlan& card, Row row, Span span, const uint8_t* photo) {
   for (int left = span.left; left < span.right; left += kLanes) {
     float keep[kLanes], photo_share[kLanes], border[kLanes], alpha[kLanes];
     for (int k = 0; k < kLanes; ++k) {
-      const Mix mix = mix_over(row.alpha[left + k], cover_at(card, float(left + k), float(row.y)));
+      const Mix mix = mix_at(card, float(left + k), float(row.y), row.alpha[left + k]);
       keep[k] = mix.keep, photo_share[k] = mix.photo, border[k] = mix.border, alpha[k] = mix.alpha;
     }
     const int count = lesser(kLanes, span.right - left);

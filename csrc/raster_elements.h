@@ -75,7 +75,7 @@ struct DrawPixel {
     for (int k = 0; k < job.count; ++k) {
       const CardPlan& card = cards[collage * job.count + k];
       if (x < card.left || x >= card.right || y < card.top || y >= card.bottom) continue;
-      const Mix mix = mix_over(alpha, cover_at(card, float(x), float(y)));
+      const Mix mix = mix_at(card, float(x), float(y), alpha);
       for (int c = 0; c < 3; ++c)
         levels[c] = mix_level(mix, levels[c], mix.photo > 0 ? sample(card, x, y, c) : 0, card.finish.border_colour[c]);
       alpha = mix.alpha;

@@ -116,7 +116,7 @@ RasterPlan plan_raster(const RasterJob& job, bool keep_squeezed) {
                       std::all_of(cards, cards + job.count, [](const Card& card) { return card.angle == 0; });
     for (int index : order) {
       CardPlan card = plan_card(job, cards[index], job.photos[first + index], job.views[collage], snap);
-      card.index = index;
+      card.index = index, card.shades_cards = cards[order.front()].layer != cards[order.back()].layer;
       for (Axis* axis : {&card.scale_x, &card.scale_y, &card.shear_y, &card.shear_x})
         axis->table = reserve(axis->table_bytes());
       card.texture_stride = size_t(card.scale_x.count) * 3 + kBlock;

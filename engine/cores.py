@@ -30,6 +30,7 @@ class Cores:
 
     def __init__(self, count: int) -> None:
         self.count = count
+        self._thread = threading.local()
         self._reset()
 
     def _reset(self) -> None:
@@ -39,6 +40,9 @@ class Cores:
     def one(self) -> Iterator[None]:
         if self._process != os.getpid():  # a fork copies the count, but not the threads that would give cores back
             self._reset()
+        if getattr(self._thread, "has_core", False):  # the caller's generator of images makes collages itself
+            yield
+            return
         with self._changed:
             self._waiting += 1
             try:
@@ -47,8 +51,10 @@ class Cores:
                 self._waiting -= 1
             self._free -= 1
         try:
+            self._thread.has_core = True
             yield
         finally:
+            self._thread.has_core = False
             self._give_back(1)
 
     @contextmanager
@@ -75,8 +81,12 @@ class Cores:
                 except BaseException as error:
                     failures[index] = error
 
+        def help_out() -> None:
+            self._thread.has_core = True
+            work()
+
         with self.borrow(max(len(items), 1)) as threads:
-            helpers = [threading.Thread(target=work, name="collage-engine") for _ in range(threads - 1)]
+            helpers = [threading.Thread(target=help_out, name="collage-engine") for _ in range(threads - 1)]
             for helper in helpers:
                 helper.start()
             work()

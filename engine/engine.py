@@ -40,6 +40,7 @@ from collage_engine.timing import Progress, Stopwatch
 log = logging.getLogger(__name__)
 
 LEAST_PRINT_DPI = 150
+PREVIEW_DPI = 72  # below this, nothing is meant for print
 
 
 class Engine:
@@ -208,7 +209,7 @@ class Engine:
             Placement(card.photo.index, matrix, source.name, source.time, card.subject_visible, card.faces_visible)
             for card, matrix, source in zip(layout.cards, picture.matrices, sources, strict=True)
         ]
-        complaints = list(_too_small_to_print(placements, page.dpi)) if page.dpi else []
+        complaints = list(_too_small_to_print(placements, page.dpi)) if page.dpi and page.dpi >= PREVIEW_DPI else []
         for complaint in complaints:
             warnings.warn(complaint, ResolutionWarning, stacklevel=4)
         watch.lap("render")

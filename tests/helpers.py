@@ -68,6 +68,8 @@ def write_clip(path):
 
 
 def run_python(code, *arguments, **options):
-    result = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, timeout=240, **options)
+    result = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, timeout=240, **options
+    )
     assert result.returncode == 0, result.stderr
     return result

@@ -30,7 +30,9 @@ def undisturbed(albums, tmp_path_factory):
 
 
 def start(albums, out, *more):
-    return subprocess.Popen([*COMMAND, "batch", albums, "-o", out, "--size", "500", *more], stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        [*COMMAND, "batch", albums, "-o", out, "--size", "500", *more], stdout=subprocess.PIPE, text=True
+    )
 
 
 def files_in(folder):
@@ -50,7 +52,10 @@ def test_a_killed_batch_resumes_without_redoing_or_losing_work(albums, undisturb
     first.kill()
     first.communicate(timeout=60)  # the pipe closes only when the workers have gone too
     done = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*.jpg")}
-    assert f"{ALBUMS - len(done)} made, {len(done)} already done, 0 failed" in start(albums, tmp_path).communicate(timeout=120)[0]
+    assert (
+        f"{ALBUMS - len(done)} made, {len(done)} already done, 0 failed"
+        in start(albums, tmp_path).communicate(timeout=120)[0]
+    )
     assert files_in(tmp_path) == undisturbed and all(path.stat().st_mtime_ns == stamp for path, stamp in done.items())
 
 
@@ -66,7 +71,10 @@ def test_a_local_worker_may_die(albums, undisturbed, tmp_path):
 def test_dask_survives_a_killed_worker(albums, undisturbed, tmp_path):
     from distributed import Client, LocalCluster
 
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
+        Client(cluster) as client,
+    ):
         victim = min(client.run(os.getpid).values())
         batch = start(albums, tmp_path, "--scheduler", cluster.scheduler_address)
         wait_for_collages(tmp_path, 3)

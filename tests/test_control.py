@@ -13,7 +13,9 @@ def mixed(count):
 
 
 @pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize("count, hero, more", [(2, 1, {}), (5, 0, {"crop": True}), (9, 4, {"keep_order": True}), (30, 7, {})])
+@pytest.mark.parametrize(
+    "count, hero, more", [(2, 1, {}), (5, 0, {"crop": True}), (9, 4, {"keep_order": True}), (30, 7, {})]
+)
 def test_the_hero_is_the_largest(engine, style, count, hero, more):
     photos = mixed(count)
     assert areas_of(engine.generate(photos, size=600, style=style, hero=hero, **more).image, photos).argmax() == hero
@@ -46,7 +48,9 @@ def test_focus_boxes_stay_visible(engine, album, style, seed):
 def test_without_cropping_every_photo_is_whole(engine, style):
     photos = mixed(7)
     collage = engine.generate(photos, "16:9", style=style, crop=False, background="black")
-    whole = [np.linalg.det(p.matrix[:, :2]) * photo[..., 0].size for p, photo in zip(collage.placements, photos, strict=True)]
+    whole = [
+        np.linalg.det(p.matrix[:, :2]) * photo[..., 0].size for p, photo in zip(collage.placements, photos, strict=True)
+    ]
     np.testing.assert_allclose(areas_of(collage.image, photos), whole, rtol=0.01)
     assert 0.7 < sum(whole) / (1600 * 900) < 1 and not collage.image[0, 0].any()
 
@@ -70,12 +74,16 @@ def test_a_wish_that_cannot_be_met_says_so(engine, options, words):
 
 def test_count_drops_near_duplicates_and_blurred_shots(engine):
     sharp = [sample(path.stem) for path in PHOTOS]
-    again = [photo.crop((8, 5, photo.width - 12, photo.height - 4)).point(lambda level: level * 0.95) for photo in sharp[:6]]
+    again = [
+        photo.crop((8, 5, photo.width - 12, photo.height - 4)).point(lambda level: level * 0.95) for photo in sharp[:6]
+    ]
     blurred = [photo.filter(ImageFilter.GaussianBlur(photo.width / 120)) for photo in sharp[6:]]
     chosen = [p.index for p in engine.generate([*sharp[:6], *again, *blurred], size=300, count=6).placements]
     assert max(chosen) < 12 and sorted(index % 6 for index in chosen) == list(range(6))
 
 
 def test_count_keeps_the_hero_and_never_asks_for_more_than_there_are(engine, album):
-    assert all(hero in [p.index for p in engine.generate(album, size=200, count=2, hero=hero).placements] for hero in range(9))
+    assert all(
+        hero in [p.index for p in engine.generate(album, size=200, count=2, hero=hero).placements] for hero in range(9)
+    )
     assert len(engine.generate(album, size=200, count=50).placements) == 9

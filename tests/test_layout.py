@@ -15,7 +15,10 @@ def collage(engine):
     return engine.generate(PHOTOS, "3:2", size=600)
 
 
-@pytest.mark.parametrize("options", [{}, {"style": "tiles", "corner": 9, "background": "navy"}, {"style": "blend"}, {"crop": False}, {"count": 5}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"style": "tiles", "corner": 9, "background": "navy"}, {"style": "blend"}, {"crop": False}, {"count": 5}],
+)
 def test_a_saved_layout_gives_the_same_collage_at_any_size(engine, tmp_path, options):
     collage = engine.generate(PHOTOS, "3:2", size=600, **options)
     collage.layout.save(path := tmp_path / "layout.json")
@@ -29,7 +32,7 @@ def test_a_saved_layout_gives_the_same_collage_at_any_size(engine, tmp_path, opt
 def test_rendering_runs_no_network(collage):
     engine = Engine("cpu")
     engine.render(collage.layout, PHOTOS)
-    assert not engine._backend._sessions
+    assert not engine._backend._sessions.loaded
 
 
 def test_a_layout_of_previews_renders_from_the_originals(engine):

@@ -47,7 +47,9 @@ def test_each_detail_action(environment, start):
     choices[:, 2], choices[:, 3] = (0, 3, 0, 2), (2, 1, 1, 1)
     state = adjusted(start, choices, environment.pinned)
     np.testing.assert_allclose(state.shifts[0, 2:4], [[-15 / 900, 5 / 540], [0, -5 / 540]])
-    assert (state.layers[:, 2:4] == (8, 0)).all() and ((state.tilts - start.tilts)[0] == 0.5 * (np.arange(9) == 2)).all()
+    assert (state.layers[:, 2:4] == (8, 0)).all() and (
+        (state.tilts - start.tilts)[0] == 0.5 * (np.arange(9) == 2)
+    ).all()
 
 
 def test_a_swap_exchanges_places_only_where_asked(environment, start):
@@ -57,7 +59,10 @@ def test_a_swap_exchanges_places_only_where_asked(environment, start):
 
 
 def test_no_action_opens_a_hole_or_undoes_the_last_swap(environment, start):
-    rng, miniatures = np.random.default_rng(0), [photo.miniature for brief in environment.briefs for photo in brief.photos]
+    rng, miniatures = (
+        np.random.default_rng(0),
+        [photo.miniature for brief in environment.briefs for photo in brief.photos],
+    )
 
     def reckless(observation, allowed):
         return np.c_[allowed, np.full(6, 0.1) + (rng.random(6) < 0.2)].argmax(1), rng.integers(HEADS, size=(6, 9, 4))
@@ -66,7 +71,9 @@ def test_no_action_opens_a_hole_or_undoes_the_last_swap(environment, start):
     assert len(steps) == 25 and steps[1][0].swaps.any() and not steps[-1][0].swaps.all()
     assert not (steps[1][0].pairs == steps[0][0].pairs).all(1)[steps[1][0].swaps].any()
     for _, _, scored in steps:
-        assert (draw_small(miniatures, scored.dressed.cards, environment.look, environment.scorer.backend)[1] >= 0).all()
+        assert (
+            draw_small(miniatures, scored.dressed.cards, environment.look, environment.scorer.backend)[1] >= 0
+        ).all()
 
 
 def test_autocrop_helps_and_the_papers_reward_is_the_proposal_number(environment, start):

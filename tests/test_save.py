@@ -6,7 +6,7 @@ import pytest
 from helpers import PHOTOS, difference, run_python, sample
 from PIL import Image, ImageCms
 
-from collage_engine import Options, OptionError, ResolutionWarning, SaveError
+from collage_engine import OptionError, Options, ResolutionWarning, SaveError
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "JPEG", "png", "webp", "tiff"])

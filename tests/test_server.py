@@ -21,7 +21,9 @@ from collage_engine import Engine, PhotoError, cores
 
 def test_threads_and_asyncio_get_the_serial_pixels(engine):
     def make(k):
-        return engine.generate(PHOTOS[k % 5 :], size=300, seed=k, style=["overlay", "tiles", "blend"][k % 3]).image.tobytes()
+        return engine.generate(
+            PHOTOS[k % 5 :], size=300, seed=k, style=["overlay", "tiles", "blend"][k % 3]
+        ).image.tobytes()
 
     async def together():
         return await asyncio.gather(*(asyncio.to_thread(make, k) for k in range(16)))
@@ -59,6 +61,11 @@ assert not {"torch", "cv2"} & set(sys.modules) and os.environ["ORT_DISABLE_TELEM
 """
     result = run_python(code, *PHOTOS, env={k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"})
     assert not result.stdout and not result.stderr
+
+
+def test_a_generator_of_images_may_itself_make_collages():
+    engine = Engine("cpu", threads=1)
+    assert len(engine.generate(engine.generate(PHOTOS[k : k + 2], size=99).image for k in range(3)).placements) == 3
 
 
 def test_one_budget_bounds_callers_and_helpers_together():
@@ -118,11 +125,26 @@ def test_generate_many_streams_the_single_calls_collages(engine):
 
 def test_the_example_service():
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        arguments = [sys.executable, "-m", "uvicorn", "service:app", "--app-dir", ROOT / "examples", "--fd", str(listener.fileno())]
+        arguments = [
+            sys.executable,
+            "-m",
+            "uvicorn",
+            "service:app",
+            "--app-dir",
+            ROOT / "examples",
+            "--fd",
+            str(listener.fileno()),
+        ]
         server = subprocess.Popen(arguments, pass_fds=[listener.fileno()])
         try:
-            with httpx.Client(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60, trust_env=False) as client:
-                good = client.post("/collage", files=[("photos", path.read_bytes()) for path in PHOTOS], data={"ratio": "2:1", "size": 400})
+            with httpx.Client(
+                base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60, trust_env=False
+            ) as client:
+                good = client.post(
+                    "/collage",
+                    files=[("photos", path.read_bytes()) for path in PHOTOS],
+                    data={"ratio": "2:1", "size": 400},
+                )
                 assert Image.open(io.BytesIO(good.content)).size == (400, 200)
                 assert client.post("/collage", data={"photos": str(PHOTOS[0])}).status_code == 422
                 assert "not a JPEG" in client.post("/collage", files={"photos": bytes(PHOTOS[0])}).text

@@ -12,7 +12,9 @@ def test_one_clean_frame_of_each_shot(engine, clip):
     times = np.array([placement.time for placement in collage.placements])
     assert (times // 2).tolist() == list(range(9))
     assert (times % 2 >= 0.95).all()  # past the black, the fade and the blur
-    assert all(abs(card.photo.trim[1] - 48) <= 3 and abs(card.photo.trim[3] - 192) <= 3 for card in collage.layout.cards)
+    assert all(
+        abs(card.photo.trim[1] - 48) <= 3 and abs(card.photo.trim[3] - 192) <= 3 for card in collage.layout.cards
+    )
     assert (engine.render(collage.layout, clip).image == collage.image).all()
 
 
@@ -33,7 +35,11 @@ def test_a_clip_shorter_than_count_gives_each_frame_once(engine, tmp_path):
 def test_bad_videos(engine, tmp_path, clip):
     (tmp_path / "text.mp4").write_text("no video")
     black = write_video(tmp_path / "black.mp4", np.zeros((9, 64, 64, 3), np.uint8))
-    for path, words in ((tmp_path / "text.mp4", "not a video"), (tmp_path / "none.mp4", "No such file"), (black, "blank")):
+    for path, words in (
+        (tmp_path / "text.mp4", "not a video"),
+        (tmp_path / "none.mp4", "No such file"),
+        (black, "blank"),
+    ):
         with pytest.raises(PhotoError, match=words):
             engine.generate(path)
     with pytest.raises(CollageError, match="only input"):

@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from collage_engine.backends.base import Backend
-from collage_engine.refine.arrangement import HEADS
 from collage_engine.refine.environment import Environment, Scored, draw_small
 from collage_engine.refine.episode import play
 from collage_engine.refine.objective import OBJECTIVES
 from collage_engine.refine.observation import Observation
 from collage_engine.refine.scorer import Scorer
-from collage_engine.shapes import LSTM_LAYERS, LSTM_WIDTH
 from collage_engine.start.search import find_start
 from collage_engine.train.data.folders import TrainingPhoto, see_folders
 from collage_engine.train.data.sets import draw_sets
 from collage_engine.train.frozen import load_trained
-from collage_engine.train.networks.policy import CHOICES, PolicyNetwork
+from collage_engine.train.networks.policy import PADDING, PolicyNetwork
 from collage_engine.train.run import Run
 from collage_engine.train.settings import PolicySettings
+from collage_engine.train.teacher import warm_start
 
 FROZEN = ("subject", "quality", "aesthetic")
 MASKED = -1e9
@@ -45,12 +45,11 @@ class Actor:
 
     def __init__(self, network: PolicyNetwork, batch: int, greedy: bool = False) -> None:
         self._network, self._greedy, self._device = network, greedy, network.stop.weight.device
-        self._memory = torch.zeros(batch, 2 * LSTM_LAYERS, LSTM_WIDTH, device=self._device)
-        self._padding = (torch.arange(CHOICES) >= torch.tensor(HEADS)[:, None]).to(self._device)
+        self._memory, self._padding = network.blank_memory(batch), torch.tensor(PADDING, device=self._device)
         self.decisions: list[Decision] = []
 
     def __call__(self, observation: Observation, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        inputs = {name: torch.from_numpy(array).to(self._device) for name, array in vars(observation).items()}
+        inputs = self._network.inputs(observation)
         swaps, details, self._memory, value, photo_value = self._network.act_and_value(**inputs, memory=self._memory)
         forbidden = torch.from_numpy(np.pad(~allowed, ((0, 0), (0, 1)))).to(self._device)
         pick, swap_log_probability, swap_entropy = self._choose(swaps.masked_fill(forbidden, MASKED))
@@ -84,8 +83,9 @@ def a2c_loss(
     advantages = returns - values
     actor = (-log_probabilities * advantages.detach() - entropy_weight * entropies) * alive
     loss = (actor.sum() + 0.5 * (advantages.square() * alive).sum()) / alive.sum().clamp(min=1)
-    counted = alive.expand_as(returns) > 0
-    return loss, 1 - (advantages.detach()[counted].var() / (returns[counted].var() + 1e-9)).item()
+    counted = alive > 0
+    unexplained = advantages.detach()[counted].var(correction=0) / (returns[counted].var(correction=0) + 1e-3)
+    return loss, 1 - unexplained.item()
 
 
 def train(folders: Sequence[Path], out: Path, settings: PolicySettings, backend: Backend) -> None:
@@ -93,8 +93,10 @@ def train(folders: Sequence[Path], out: Path, settings: PolicySettings, backend:
     scorer = Scorer(backend, frozen["aesthetic"].calibration, settings.eta, settings.attention)
     photos, held_out = see_folders(folders, backend)
 
-    def new_episode(pool: Sequence[TrainingPhoto], rng: np.random.Generator) -> tuple[Environment, Scored]:
-        briefs, look = draw_sets(pool, settings.batch_size, rng, "overlay" if rng.random() < 0.85 else "tiles")
+    def new_episode(
+        pool: Sequence[TrainingPhoto], rng: np.random.Generator, batch: int = settings.batch_size
+    ) -> tuple[Environment, Scored]:
+        briefs, look = draw_sets(pool, batch, rng, "overlay" if rng.random() < 0.85 else "tiles")
         environment = Environment(briefs, look, scorer, OBJECTIVES[settings.objective], settings.autocrop)
         return environment, environment.score(find_start(briefs, look))
 
@@ -102,13 +104,16 @@ def train(folders: Sequence[Path], out: Path, settings: PolicySettings, backend:
     trials = [new_episode(held_out, rng) for _ in range(1 + settings.sets // 400)] if len(held_out) > 2 else []
     torch.manual_seed(settings.seed)
     network = PolicyNetwork()
+    trained_against = {name: trained.digest for name, trained in frozen.items()}
+    if settings.lessons:
+        warm_start(network, partial(new_episode, photos), settings, trained_against, out)
     run = Run("policy", network, settings, out)
     for rng in run.epochs():
         for _ in run.batches(settings.sets):
             _learn(run, network, *new_episode(photos, rng), settings)
         run.record(**_evaluate(run, network, trials, settings.steps))
     held_out_figures = _evaluate(run, network, trials, settings.steps)
-    run.finish(held_out=held_out_figures, trained_against={name: trained.digest for name, trained in frozen.items()})
+    run.finish(held_out=held_out_figures, trained_against=trained_against)
 
 
 def _learn(run: Run, network: PolicyNetwork, environment: Environment, start: Scored, settings: PolicySettings) -> None:

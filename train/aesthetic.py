@@ -48,9 +48,7 @@ class WindowScores:
 
 def train(folders: Sequence[Path], out: Path, settings: AestheticSettings, backend: Backend) -> None:
     crops = [photo for folder in folders if has_rated_crops(folder) for photo in read_rated_crops(folder)]
-    rated = [
-        photo for folder in folders if has_ratings(folder) for photo in read_ratings(folder) if not photo.is_held_out
-    ]
+    rated = [photo for folder in folders if has_ratings(folder) for photo in read_ratings(folder) if photo.fold]
     photos, held_out = see_folders([f for f in folders if not has_rated_crops(f)], backend)
     rng = np.random.default_rng(settings.seed)
     sheets = views.starting_sheets(photos, settings.layouts, backend, rng)
@@ -66,7 +64,7 @@ def train(folders: Sequence[Path], out: Path, settings: AestheticSettings, backe
             return views.framing_pair(photos[rng.integers(len(photos))], rng)
         sheet = sheets[rng.integers(len(sheets))]
         damages, shares = zip(*views.TRAINED_DAMAGE.items(), strict=True)
-        return sheet.draw(), damages[rng.choice(len(damages), p=shares)](sheet, rng)
+        return sheet.jittered(rng).draw(), damages[rng.choice(len(damages), p=shares)](sheet.jittered(rng), rng)
 
     torch.manual_seed(settings.seed)
     network = AestheticNetwork(settings.pretrained)

@@ -19,24 +19,30 @@ from collage_engine.train.networks.quality import QualityNetwork
 from collage_engine.train.run import Run
 from collage_engine.train.settings import QualitySettings
 
-BLUR_PENALTY = 1.0  # in standard deviations of the ratings
+BLUR_PENALTY = 0.7  # in standard deviations of the ratings
+BLUR_WEIGHT = 0.2
 
 
 def train(folders: Sequence[Path], out: Path, settings: QualitySettings, backend: Backend) -> None:
     rated = [photo for folder in folders if has_ratings(folder) for photo in read_ratings(folder)]
-    photos, held_out = [p for p in rated if not p.is_held_out], [p for p in rated if p.is_held_out]
+    photos, held_out = [p for p in rated if p.fold != settings.fold], [p for p in rated if p.fold == settings.fold]
     if not photos:
         raise OptionError("the quality network needs a folder with images/ and ratings.csv")
     rng = np.random.default_rng(settings.seed)
     variants = [_variant(photo.pixels, rng) for photo in photos for _ in range(settings.variants)]
     patches, embeddings = _look_at(variants, backend)
     blurred_patches = _look_at([_blur(pixels, rng) for pixels in variants], backend)[0]
-    ratings = torch.tensor([photo.rating for photo in photos]).float().repeat_interleave(settings.variants)
+    ratings = torch.tensor([photo.rating for photo in photos]).float()
     unseen = _look_at([photo.pixels for photo in held_out], backend) if len(held_out) > 2 else None
 
     torch.manual_seed(settings.seed)
     network = QualityNetwork(settings.aggregation)
     _fit_statistics(network, embeddings)
+    # The embedding's term has a closed form. The patches then learn what it misses on photos that it has not seen.
+    misses = _fit_ridge(network, embeddings, ratings, settings)
+    targets = network.from_embedding(network.standardize(embeddings))[:, 0] + misses.repeat_interleave(
+        settings.variants
+    )
     run = Run("quality", network, settings, out)
     for rng in run.epochs():
         network.train()
@@ -44,9 +50,9 @@ def train(folders: Sequence[Path], out: Path, settings: QualitySettings, backend
             k = indices * settings.variants + rng.integers(settings.variants, size=len(indices))
             inputs = torch.cat([patches[k], blurred_patches[k]]), embeddings[k].repeat(2, 1)
             sharp, blurred = network(*(tensor.to(run.device) for tensor in inputs))[0].chunk(2)
-            loss = functional.mse_loss(sharp, ratings[k].to(run.device))
-            loss = loss + 0.3 * functional.relu(BLUR_PENALTY - (sharp - blurred)).square().mean()
-            run.descend(loss + settings.ridge * network.from_embedding.weight.square().sum())
+            loss = functional.mse_loss(sharp, targets[k].to(run.device))
+            loss = loss + BLUR_WEIGHT * functional.relu(BLUR_PENALTY - (sharp - blurred)).square().mean()
+            run.descend(loss)
         run.record(**_evaluate(network, unseen, held_out))
     run.finish(
         held_out=_evaluate(network, unseen, held_out), trained_against={"subject": load_trained(out, "subject").digest}
@@ -82,6 +88,20 @@ def _fit_statistics(network: QualityNetwork, embeddings: torch.Tensor) -> None:
     _, spreads, directions = torch.linalg.svd(network.standardize(embeddings), full_matrices=False)
     components = (directions / (spreads[:, None] + 1e-3))[:DESCRIPTOR] * 0.5 * len(embeddings) ** 0.5
     network.describe.weight.zero_()[: len(components)] = components
+
+
+@torch.no_grad()
+def _fit_ridge(
+    network: QualityNetwork, embeddings: torch.Tensor, ratings: torch.Tensor, settings: QualitySettings
+) -> torch.Tensor:
+    """Returns each photo's leave-one-out residual."""
+    features = network.standardize(embeddings).unflatten(0, (-1, settings.variants)).mean(1)
+    gram = features @ features.T
+    inverse = torch.linalg.inv(gram + (settings.ridge * gram.diag().mean() + 1e-3) * torch.eye(len(gram)))
+    duals = inverse @ (ratings - ratings.mean())
+    network.from_embedding.weight.copy_(duals @ features)
+    network.from_embedding.bias.fill_(ratings.mean())
+    return duals / inverse.diag()
 
 
 @torch.no_grad()

@@ -42,10 +42,11 @@ class SubjectSettings(Settings):
 class QualitySettings(Settings):
     """The quality network, on folders with images/ and ratings.csv."""
 
-    epochs: int = setting(30, "Passes over the rated photos.")
+    epochs: int = setting(12, "Passes over the rated photos.")
     weight_decay: float = setting(0.05, "Adam's weight decay.")
     aggregation: Aggregation = setting("statistics", "How the bag of patches becomes one feature.")
-    ridge: float = setting(2.0, "Shrinks the weights on the embedding.")
+    ridge: float = setting(1.5, "Shrinks the weights on the embedding.")
+    fold: int = setting(0, "Which fifth of the themes is held out, from 0 to 4.")
     variants: int = setting(6, "Flipped and cropped copies of each photo.")
 
 
@@ -64,7 +65,7 @@ class AestheticSettings(Settings):
 
 @dataclass(frozen=True)
 class PolicySettings(Settings):
-    """The policy, on any folders of photos or videos. The defaults are the paper's, but for the last two."""
+    """The policy, on any folders of photos or videos. The defaults down to `autocrop` are the paper's."""
 
     epochs: int = setting(50, "Passes over fresh sets of photos.")
     sets: int = setting(2000, "Sets of photos an epoch.")
@@ -76,5 +77,6 @@ class PolicySettings(Settings):
     eta: float = setting(ETA, "Eq. 1: the least share of the view that a window covers.")
     attention: bool = setting(True, "Weigh the windows' features toward the centre.")
     autocrop: bool = setting(True, "Choose the best view after each step.")
+    lessons: int = setting(400, "Batches of searched episodes that warm-start the policy; the paper has none.")
     photo_credit: bool = setting(True, "Credit a photo's details with what happens to it and its neighbours.")
     objective: Literal["default", "paper"] = setting("default", "The paper's does not count cut subjects.")

@@ -3,22 +3,41 @@
 import os
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 Name = TypeVar("Name")
 Loaded = TypeVar("Loaded")
 
 _loading = threading.RLock()
-if hasattr(os, "register_at_fork"):  # a fork waits for a load, or the child would wait for it for ever
-    os.register_at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
+_generation = 0
+_had_threads = False
 
 
-class Lazy(dict[Name, Loaded]):
+def _before_fork() -> None:
+    global _had_threads
+    _loading.acquire()  # or the child would wait for ever for a load that no thread of its own is doing
+    _had_threads = threading.active_count() > 1
+
+
+def _in_child() -> None:
+    global _generation
+    _generation += _had_threads  # another thread may have held a lock inside a network, so the child loads its own
+    _loading.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_loading.release, after_in_child=_in_child)
+
+
+class Lazy(Generic[Name, Loaded]):
     def __init__(self, load: Callable[[Name], Loaded]) -> None:
         self._load = load
+        self.loaded: dict[tuple[int, Name], Loaded] = {}
 
-    def __missing__(self, name: Name) -> Loaded:
-        with _loading:
-            if name not in self:
-                self[name] = self._load(name)
-            return self[name]
+    def __getitem__(self, name: Name) -> Loaded:
+        key = _generation, name
+        if key not in self.loaded:
+            with _loading:
+                if key not in self.loaded:
+                    self.loaded[key] = self._load(name)
+        return self.loaded[key]

@@ -2,6 +2,8 @@
 
 import importlib
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import IO
 
@@ -55,17 +57,29 @@ def open_image(file: IO[bytes]) -> Image.Image:
         factory, accept = Image.OPEN[name.upper()]
         if accept and accept(prefix) is True:
             file.seek(0)
-            try:
+            # HEIC shares a generic brand with AVIF, and gets its turn below.
+            with suppress(ValueError) if prefix[8:12] in (b"mif1", b"msf1") else nullcontext(), _decoding():
                 return JpegImagePlugin.JpegImageFile(file) if name == "Jpeg" else factory(file, "")
-            except SyntaxError:
-                if name != "Avif":  # AVIF and HEIC share a generic brand
-                    raise
     import pillow_heif
 
     if not pillow_heif.is_supported(prefix):
         raise ValueError("it is not a JPEG, HEIC, AVIF, WebP, PNG, TIFF, BMP or GIF image")
     file.seek(0)
-    return pillow_heif.HeifImageFile(file)
+    with _decoding():
+        return pillow_heif.HeifImageFile(file)
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """Each decoder has its own errors, and few of them say what a person needs to know."""
+    try:
+        yield
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"it is past Pillow's limit for this format ({error})") from error
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise ValueError(f"it is truncated or damaged ({str(error).strip()})") from error
 
 
 def check_size(width: int, height: int) -> None:
@@ -91,7 +105,8 @@ def convert_image(
     image: Image.Image, least_pixels: float, background: Rgb, full_size: tuple[int, int] | None = None
 ) -> Decoded:
     """Leaves the image as it is."""
-    image.load()  # the TIFF and HEIC readers turn the photo here, and drop the tag
+    with _decoding():
+        image.load()  # the TIFF and HEIC readers turn the photo here, and drop the tag
     info, turn, (width, height) = image.info, _turn_of(image), full_size or image.size
     image = to_eight_bits(image)
     laid_on = background if image.has_transparency_data else None

@@ -1,10 +1,10 @@
 """The agent's state, and the actions of the paper's Table I that change it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from collage_engine.cached import cached
 from collage_engine.cards import sizes
 from collage_engine.start.grid import Grid
 
@@ -28,9 +28,9 @@ class Arrangement:
     grid: Grid
     shifts: np.ndarray  # [B, N, 2], in shares of the cell
     tilts: np.ndarray  # [B, N], in degrees
-    layers: np.ndarray  # [B, N], from 0 to N - 1
+    layers: np.ndarray  # [B, N], from 0 to N - 1; all 0 in a style that does not overlap
 
-    @cached_property
+    @cached
     def covering(self) -> np.ndarray:
         """[B, N, 1, N]: whether the second photo lies above the first, to go with `Grid.contact`."""
         return self.layers[:, None, None, :] > self.layers[..., None, None]

@@ -23,7 +23,7 @@ class Dressed:
     hidden: np.ndarray  # [B, N, 4]: the share of each card that is covered or off the page, at each side
 
 
-def dress(state: Arrangement, look: Look, profiles: np.ndarray) -> Dressed:
+def dress(state: Arrangement, look: Look, profiles: np.ndarray, pinned: np.ndarray) -> Dressed:
     grid = state.grid
     cards = np.zeros((*state.tilts.shape, card.COLUMNS))
     cards[..., card.LAYER] = state.layers
@@ -32,7 +32,9 @@ def dress(state: Arrangement, look: Look, profiles: np.ndarray) -> Dressed:
     if look.overlaps:
         limits = tilt_limits(grid)
         cards[..., card.ANGLE] = np.radians(np.clip(state.tilts, -limits, limits))
-        overhang, hidden = _overlay(state, look, cards[..., card.ANGLE], overhang)
+        # A pinned card keeps half its border inside its cell, so that two of them cover nothing of each other.
+        margin = overhang - look.border / 2 * (pinned[..., None] & ~grid.outer)
+        overhang, hidden = _overlay(state, look, cards[..., card.ANGLE], margin)
     elif look.feather:
         cards[..., card.FEATHER] = feather = _feathers(grid, look, profiles)
         overhang, hidden = overhang + feather / 2, hidden + feather
@@ -42,7 +44,7 @@ def dress(state: Arrangement, look: Look, profiles: np.ndarray) -> Dressed:
 
     box = grid.cells + OUTWARD * overhang
     size = sizes(box)
-    hidden = np.minimum(hidden / for_sides(size), 0.4)
+    hidden = np.clip(hidden / for_sides(size), 0, 0.4)
     if look.crop:
         cards[..., card.CROP] = best_crops(profiles, size[..., 0] / size[..., 1], hidden)[..., :4]
     else:
@@ -57,10 +59,10 @@ def inward(grid: Grid, look: Look) -> np.ndarray:
     return np.where(2 * centres(grid.cells) <= look.canvas, 1.0, -1.0)
 
 
-def _overlay(state: Arrangement, look: Look, angles: np.ndarray, bleed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _overlay(state: Arrangement, look: Look, angles: np.ndarray, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     grid = state.grid
     cell = sizes(grid.cells)
-    slid = bleed + np.maximum(OUTWARD * for_sides(-state.shifts * cell * inward(grid, look)), 0)
+    slid = margin + np.maximum(OUTWARD * for_sides(-state.shifts * cell * inward(grid, look)), 0)
     upright = cell + slid[..., :2] + slid[..., 2:]
     wedges = for_sides(upright[..., ::-1] * np.abs(np.sin(angles))[..., None]) / 2
     # A tilted edge hides twice its mean depth at one end, so the crop allows for more than the mean.

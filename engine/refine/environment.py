@@ -78,24 +78,15 @@ class Environment:
             state = adjusted(state, np.where(action.swaps[:, None, None], STAY, action.choices), self.pinned)
         return state
 
+    def photo_costs(self, state: Arrangement) -> np.ndarray:
+        """[B, N], in the whole canvas: the part of the score that needs no network."""
+        return self._measure(state, dress(state, self.look, self.profiles, self.pinned), self._views[:, :1])[0][..., 0]
+
     def score(self, state: Arrangement) -> Scored:
-        look, backend, rows = self.look, self.scorer.backend, self._rows
-        dressed = dress(state, look, self.profiles)
-        canvases, owners = draw_small(self._miniatures, dressed.cards, look, backend)
+        rows, dressed = self._rows, dress(state, self.look, self.profiles, self.pinned)
+        canvases, owners = draw_small(self._miniatures, dressed.cards, self.look, self.scorer.backend)
         # Gutters and the space around uncropped photos are meant, and are no blank.
-        counted = owners if look.overlaps else None
-        shown, blank = _native.measure_views(
-            dressed.cards,
-            self._costs,
-            self._views,
-            owners=counted,
-            canvas=look.canvas,
-            border=look.border,
-            launch=backend.launch(),
-        )
-        costs = content_costs(dressed.cards, shown, self._views, state.grid, self.profiles, self.wishes)
-        if look.overlaps:
-            costs += look_costs(dressed.cards, state)[..., None]
+        costs, shown, blank = self._measure(state, dressed, self._views, owners if self.look.overlaps else None)
         values = -self.objective.content * costs.mean(1) - self.objective.blank * 100 * blank
 
         # AutoCrop: the views that cut or leave blank the least go to the aesthetic network.
@@ -114,6 +105,18 @@ class Environment:
             window_scores[best],
             features[best],
         )
+
+    def _measure(
+        self, state: Arrangement, dressed: Dressed, views: np.ndarray, owners: Buffer | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        look, launch = self.look, self.scorer.backend.launch()
+        shown, blank = _native.measure_views(
+            dressed.cards, self._costs, views, owners=owners, canvas=look.canvas, border=look.border, launch=launch
+        )
+        costs = content_costs(dressed.cards, shown, views, state.grid, self.profiles, self.wishes)
+        if look.overlaps:
+            costs += look_costs(dressed.cards, state, self.wishes)[..., None]
+        return costs, shown, blank
 
 
 def draw_small(miniatures: Sequence[Buffer], cards: np.ndarray, look: Look, backend: Backend) -> tuple[Buffer, Buffer]:

@@ -8,13 +8,13 @@ from collage_engine.cards import ANGLE, CENTRE, OUTWARD, SIZE, areas, for_sides,
 from collage_engine.refine.arrangement import Arrangement, wanted_tilts
 from collage_engine.see.importance import ZOOM_LIMIT, ZOOM_REWARD
 from collage_engine.start.grid import Grid
-from collage_engine.start.wishes import LEAST_LOG_AREA, MOST_LOG_AREA
+from collage_engine.start.wishes import CENTRE_PULL, LEAST_LOG_AREA, MOST_LOG_AREA
 
 BOUNDS_COST = 10.0  # for each unit of log area that a photo shows too little or too much
 TILT_COST = 0.35  # for each squared degree away from the overlay's look
 SAME_TILT_COST = 0.35  # for leaning the way that the neighbours do
-OVERLAP_REWARD = 0.1  # for each side that lies over a neighbour
-OVERLAP_DEPTH = 0.05  # in sides of the cell; deeper earns little more
+OVERLAP_REWARD = 0.4  # for each side that lies over a neighbour
+OVERLAP_DEPTH = 0.08  # in sides of the cell; deeper earns little more
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,24 @@ def content_costs(
     return lost + zoom + BOUNDS_COST * np.maximum(beyond, 0) + grid.cell_costs[..., None]
 
 
-def look_costs(cards: np.ndarray, state: Arrangement) -> np.ndarray:
+def look_costs(cards: np.ndarray, state: Arrangement, wishes: np.ndarray) -> np.ndarray:
     """[B, N]: without these, the cheapest overlay is a set of tiles."""
     grid = state.grid
     tilts = np.degrees(cards[..., ANGLE])
     lean = np.clip(tilts, -1, 1)
     alike = lean * np.einsum("bnsm,bm->bn", grid.contact, lean) / 4
-    overhangs = OUTWARD * (for_sides(cards[..., CENTRE]) - grid.cells) + for_sides(cards[..., SIZE]) / 2
-    on_top = (grid.contact * ~state.covering).sum(-1)
-    overlaps = np.tanh(overhangs / (OVERLAP_DEPTH * np.sqrt(areas(grid.cells))[..., None])) * on_top
+    # The hero earns more by lying on others, and they earn nothing by lying on it.
+    is_hero = wishes[..., CENTRE_PULL] > 0
+    on_top = (grid.contact * (~state.covering & ~is_hero[:, None, None])).sum(-1) * (1 + is_hero[..., None])
+    overlaps = np.tanh(overhangs_of(cards, grid) / OVERLAP_DEPTH) * on_top
     return (
         TILT_COST * (np.abs(tilts) - wanted_tilts(grid)) ** 2
         + SAME_TILT_COST * alike
         - OVERLAP_REWARD * overlaps.sum(-1)
     )
+
+
+def overhangs_of(cards: np.ndarray, grid: Grid) -> np.ndarray:
+    """[B, N, 4]: how far each side of a card lies outside its cell, in sides of a square of the cell's area."""
+    overhangs = OUTWARD * (for_sides(cards[..., CENTRE]) - grid.cells) + for_sides(cards[..., SIZE]) / 2
+    return overhangs / np.sqrt(areas(grid.cells))[..., None]

@@ -9,6 +9,7 @@ from collage_engine.cards import ANGLE, CROP, OUTWARD, areas, centres, photo_are
 from collage_engine.refine.arrangement import LARGEST_SHIFT, wanted_tilts
 from collage_engine.refine.dress import inward
 from collage_engine.refine.environment import Environment, Scored
+from collage_engine.refine.objective import overhangs_of
 from collage_engine.see.importance import ZOOM_LIMIT, ZOOM_REWARD, edge_costs
 from collage_engine.shapes import COLLAGE_COLUMNS
 from collage_engine.start.grid import Grid, facing
@@ -51,6 +52,7 @@ def offer_swaps(environment: Environment, grid: Grid, last_pairs: np.ndarray | N
 class Observer:
     def __init__(self, environment: Environment, start: Scored) -> None:
         self._environment, self._start = environment, start
+        self._is_hero = np.repeat(environment.wishes[..., CENTRE_PULL, None] > 0, 4, -1)
         photos = [brief.photos for brief in environment.briefs]
         self._qualities = np.array([[photo.quality for photo in group] for group in photos])
         wishes, profiles = environment.wishes, environment.profiles
@@ -111,8 +113,11 @@ class Observer:
             6 * edge_costs(environment.profiles, beyond, np.abs(beyond - crops) / np.tile(sizes(beyond), 2))
         )
         above = (grid.contact * now.state.covering).sum(-1)
-        theirs = [(grid.contact * facing(values)).sum(-1) for values in (inside, 20 * hidden)]
+        theirs = [(grid.contact * facing(values)).sum(-1) for values in (inside, 20 * hidden, self._is_hero)]
         at_edge = np.tanh(12 * np.abs(crops - (OUTWARD > 0)))
-        sides = np.stack([inside, outside, 20 * hidden, at_edge, grid.outer, above, *theirs], -1)
+        # What changing layers would put at stake, on each side.
+        beneath = (grid.contact * ~now.state.covering * facing(inside)).sum(-1)
+        overhangs = 20 * overhangs_of(now.dressed.cards, grid)
+        sides = np.stack([beneath, overhangs, inside, outside, 20 * hidden, at_edge, grid.outer, above, *theirs], -1)
         low, high, flip = sides[:, :, :2], sides[:, :, 2:], inward(grid, environment.look)[..., None] > 0
         return np.concatenate([np.where(flip, high, low), np.where(flip, low, high)], 2).reshape(*layers.shape, -1)

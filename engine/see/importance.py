@@ -10,7 +10,7 @@ from collage_engine.shapes import MAP_SIDE
 
 # The cost of losing all of each, in the layout's one currency: 1 is a subject shown e times smaller.
 SUBJECT_COST = 40.0
-ROOM_COST = 1.5  # the space around the subject
+ROOM_COST = 1.5  # the space around the subject, most of all above it
 GAZE_COST = 1.5
 HEAD_COST = 22.0  # of each head
 FOCUS_COST = 400.0
@@ -24,7 +24,13 @@ NOISE = 0.02  # below this, a map says nothing
 ASPECT, ZOOM_REWARD, ZOOM_LIMIT, SUMS = 0, 1, 2, slice(3, None)
 
 _CELLS = np.arange(MAP_SIDE)
-_BLUR, _WIDE_BLUR = (np.exp(-0.5 * ((_CELLS[:, None] - _CELLS) / sigma) ** 2).astype(np.float32) for sigma in (2, 4))
+
+
+def _blur(sigma: float, shift: float = 0) -> np.ndarray:
+    return np.exp(-0.5 * ((_CELLS[:, None] + shift - _CELLS) / sigma) ** 2).astype(np.float32)
+
+
+_AROUND, _ABOVE, _NEARBY = _blur(1.5), _blur(1.5, 1.2), _blur(4)
 
 
 @dataclass(frozen=True)
@@ -51,10 +57,10 @@ def weigh(
 
     costs = (
         spread(subjects, SUBJECT_COST, 15)
-        + spread(_BLUR @ subjects @ _BLUR, ROOM_COST, 100)
+        + spread(_ABOVE @ subjects @ _AROUND, ROOM_COST, 100)
         + spread(gaze, GAZE_COST, 5)
         # Over the mass nearby, so that a small head counts beside a large one.
-        + HEAD_COST * (heads + faces) / (_WIDE_BLUR @ (heads + faces) @ _WIDE_BLUR + FAINTEST_HEAD)
+        + HEAD_COST * (heads + faces) / (_NEARBY @ (heads + faces) @ _NEARBY + FAINTEST_HEAD)
     )
     if focus is not None:
         costs = costs + spread(focus, FOCUS_COST, 1e-6)

@@ -1,11 +1,11 @@
 """A batch of grids, each of which cuts the canvas into one cell a photo."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from collage_engine import _native
+from collage_engine.cached import cached
 from collage_engine.cards import for_sides, sizes
 
 OPPOSITE = [2, 3, 0, 1]
@@ -25,16 +25,16 @@ class Grid:
     def at_sides(self, per_seam: np.ndarray) -> np.ndarray:
         return per_seam[np.arange(len(per_seam))[:, None, None], self.sides]
 
-    @cached_property
+    @cached
     def cells(self) -> np.ndarray:
         return self.at_sides(self.seams).astype(float)
 
-    @cached_property
+    @cached
     def outer(self) -> np.ndarray:
         """[B, N, 4]: which sides lie on the canvas's edge."""
         return self.sides < 4
 
-    @cached_property
+    @cached
     def contact(self) -> np.ndarray:
         """[B, N, 4, N]: the share of each side of a cell that each other cell touches."""
         cells = self.cells.astype(np.float32)

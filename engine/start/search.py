@@ -29,7 +29,7 @@ def find_start(briefs: Sequence[Brief], look: Look, threads: int = 1) -> Arrange
     grid = Grid.fitted(wishes, sides, seams)
     flat = np.zeros(wishes.shape[:2])
     if not look.overlaps:
-        return Arrangement(grid, np.zeros((*flat.shape, 2)), flat, ranks(flat))
+        return Arrangement(grid, np.zeros((*flat.shape, 2)), flat, flat.astype(int))
 
     # A photo with its subject at an edge lies higher. It tilts as far as the look is worth the wedges that hides.
     profiles = np.array([brief.importance.profiles for brief in briefs])

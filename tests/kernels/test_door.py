@@ -71,12 +71,25 @@ def test_wild_but_finite_cards_are_drawn_or_refused(emulate_gpu):
     for _ in range(1500):
         cards, view = twins.random_cards(rng, 2), np.array([0, 0, *10 ** rng.uniform(-1.5, 1.5, 2)])
         cards[0, rng.integers(4)] *= 10 ** rng.uniform(-8, 8)
-        cards[:, 4], cards[1, 8] = rng.uniform(-0.8, 0.8) * rng.integers(2), cards[1, 6] + 0.7 * 10 ** rng.uniform(-8, 0)
+        cards[:, 4], cards[1, 8] = (
+            rng.uniform(-0.8, 0.8) * rng.integers(2),
+            cards[1, 6] + 0.7 * 10 ** rng.uniform(-8, 0),
+        )
         photos = [np.zeros((*rng.integers(1, 70, 2), 3), np.uint8) for _ in cards]
-        pixels, finish = np.zeros((1, *rng.integers(1, 50, 2), 3), np.uint8), 10 ** rng.uniform(-4, 1, 3) * rng.integers(2, size=3)
+        pixels, finish = (
+            np.zeros((1, *rng.integers(1, 50, 2), 3), np.uint8),
+            10 ** rng.uniform(-4, 1, 3) * rng.integers(2, size=3),
+        )
         with contextlib.suppress(ValueError):
             launch = _native.Launch(emulate_gpu=emulate_gpu)
-            rasterize(photos=photos, cards=[cards], views=[view], pixels=pixels, launch=launch, **dict(zip(("border", "corner", "shadow"), finish, strict=True)))
+            rasterize(
+                photos=photos,
+                cards=[cards],
+                views=[view],
+                pixels=pixels,
+                launch=launch,
+                **dict(zip(("border", "corner", "shadow"), finish, strict=True)),
+            )
             _native.measure_views([cards], np.ones((1, 2, 24, 24), np.float32), [[view]])
             drawn += 1
     assert drawn > 1200

@@ -13,7 +13,9 @@ def draw(device, photos, cards, size=(120, 90), view=VIEW, **options):
     shape = (len(cards), size[1], size[0])
     outputs = [device.put(np.zeros(s, t)) for s, t in (((*shape, 3), np.uint8), (shape, np.int16), (shape, np.uint8))]
     photos, views = [device.put(photo) for photo in photos], np.tile(view, (len(cards), 1))
-    _native.rasterize(photos, cards, views, outputs[0], owners=outputs[1], alpha=outputs[2], launch=device.launch, **options)
+    _native.rasterize(
+        photos, cards, views, outputs[0], owners=outputs[1], alpha=outputs[2], launch=device.launch, **options
+    )
     return [device.get(output)[0] if len(cards) == 1 else device.get(output) for output in outputs]
 
 
@@ -76,7 +78,13 @@ def test_no_background_shows_where_cards_meet(device, options, fade):
 
 
 def test_border_shadow_and_corners(device):
-    finish = {"border": 0.025, "shadow": 0.1, "corner": 0.1, "border_colour": (255, 0, 0), "background": (200, 200, 200)}
+    finish = {
+        "border": 0.025,
+        "shadow": 0.1,
+        "corner": 0.1,
+        "border_colour": (255, 0, 0),
+        "background": (200, 200, 200),
+    }
     pixels, _, alpha = draw(device, [flat(90)], [make_card(0.5, 0.375, 0.5, 0.35)], **finish)
     assert pixels[45, 60].tolist() == [90, 90, 90] and pixels[45, 28].tolist() == [255, 0, 0]
     assert pixels[0, 0].tolist() == [200, 200, 200] and alpha[0, 0] == 0
@@ -87,13 +95,23 @@ def test_border_shadow_and_corners(device):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 500), (3000, 2), (50, 20000)])
 @pytest.mark.parametrize("size", [(1, 1), (64, 48), (700, 3)])
 def test_degenerate_shapes(device, shape, size):
-    pixels = draw(device, [np.full((*shape, 3), 77, np.uint8)], [make_card(0.5, 0.375, 4, 4, 1)], size, view=[0, 0, 1, size[1] / size[0]])[0]
+    pixels = draw(
+        device,
+        [np.full((*shape, 3), 77, np.uint8)],
+        [make_card(0.5, 0.375, 4, 4, 1)],
+        size,
+        view=[0, 0, 1, size[1] / size[0]],
+    )[0]
     assert np.abs(pixels.astype(int) - 77).max() <= 2
 
 
 def test_padded_and_flipped_photos_are_read_in_place():
     padded = np.random.default_rng(0).integers(256, size=(70, 90, 4), dtype=np.uint8)
-    photo, cards, outputs = padded[::-1, :, :3], [[make_card(0.5, 0.375, 1, 0.75, 2)]], np.empty((2, 1, 45, 60, 3), np.uint8)
+    photo, cards, outputs = (
+        padded[::-1, :, :3],
+        [[make_card(0.5, 0.375, 1, 0.75, 2)]],
+        np.empty((2, 1, 45, 60, 3), np.uint8),
+    )
     for source, out in zip((photo, photo.copy()), outputs, strict=True):
         _native.rasterize([source], cards, [VIEW], out)
     assert (outputs[0] == outputs[1]).all()

@@ -14,11 +14,20 @@ def solve(wishes, canvas=CANVAS, seed=0, threads=1):
 
 def test_crops_match_their_twin():
     rng = np.random.default_rng(0)
-    profiles = np.array([twins.make_profile(rng.random((24, 24)) ** 40, rng.uniform(0.5, 2), rng.uniform(-1, 8), 0.6) for _ in range(40)])
+    profiles = np.array(
+        [
+            twins.make_profile(rng.random((24, 24)) ** 40, rng.uniform(0.5, 2), rng.uniform(-1, 8), 0.6)
+            for _ in range(40)
+        ]
+    )
     frames = np.c_[rng.uniform(0.3, 3, 40), rng.uniform(0, 0.1, (40, 4))]
     crops = _native.fit_crops(profiles, frames)
-    np.testing.assert_allclose(crops[:, 4], [twins.fit_crop(p, f[0], f[1:]) for p, f in zip(profiles, frames, strict=True)], atol=1e-3)
-    np.testing.assert_allclose((crops[:, 2] - crops[:, 0]) / (crops[:, 3] - crops[:, 1]) * profiles[:, 0], frames[:, 0], rtol=1e-6)
+    np.testing.assert_allclose(
+        crops[:, 4], [twins.fit_crop(p, f[0], f[1:]) for p, f in zip(profiles, frames, strict=True)], atol=1e-3
+    )
+    np.testing.assert_allclose(
+        (crops[:, 2] - crops[:, 0]) / (crops[:, 3] - crops[:, 1]) * profiles[:, 0], frames[:, 0], rtol=1e-6
+    )
 
 
 def test_a_crop_keeps_the_subject_out_from_under_a_neighbour():
@@ -30,10 +39,15 @@ def test_a_crop_keeps_the_subject_out_from_under_a_neighbour():
 
 def test_cell_costs_match_their_twin():
     rng = np.random.default_rng(0)
-    wishes, cells = twins.make_wishes(rng.uniform(0.3, 3, 9), CANVAS), np.c_[rng.uniform(0, 0.3, (9, 2)), rng.uniform(0.35, 0.7, (9, 2))]
+    wishes, cells = (
+        twins.make_wishes(rng.uniform(0.3, 3, 9), CANVAS),
+        np.c_[rng.uniform(0, 0.3, (9, 2)), rng.uniform(0.35, 0.7, (9, 2))],
+    )
     wishes[0, 4] = 1.5
     expected = [[twins.cell_cost(wish, cell, CANVAS) for cell in cells] for wish in wishes]
-    np.testing.assert_allclose(_native.tabulate_moves(wishes[None], cells[None], CANVAS)[0], expected, rtol=2e-3, atol=0.02)
+    np.testing.assert_allclose(
+        _native.tabulate_moves(wishes[None], cells[None], CANVAS)[0], expected, rtol=2e-3, atol=0.02
+    )
 
 
 @pytest.mark.parametrize("aspects", [(1.5, 1.5, 0.67), (1, 1, 1), (0.6, 2.5, 1.3)])
@@ -48,7 +62,9 @@ def test_the_search_is_as_good_as_trying_every_tree(aspects):
 def test_cells_partition_the_canvas_whatever_the_threads(count, canvas):
     wishes = twins.make_wishes(np.random.default_rng(count).uniform(0.5, 2, count), canvas)
     cells = solve(wishes, canvas, threads=3)
-    shared = (np.minimum(cells[:, None, 2:], cells[:, 2:]) - np.maximum(cells[:, None, :2], cells[:, :2])).clip(0).prod(-1)
+    shared = (
+        (np.minimum(cells[:, None, 2:], cells[:, 2:]) - np.maximum(cells[:, None, :2], cells[:, :2])).clip(0).prod(-1)
+    )
     assert np.diag(shared).min() > 0.3 * np.prod(canvas) / count
     assert np.trace(shared) == pytest.approx(np.prod(canvas), rel=1e-4)
     assert not np.triu(shared, 1).any()

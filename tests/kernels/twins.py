@@ -22,7 +22,12 @@ def random_cards(rng, count):
         return (*rng.uniform(0, 0.2, 2), *rng.uniform(0.8, 1, 2))
 
     layers = rng.permutation(count)
-    return np.array([make_card(*rng.uniform(0.1, 0.7, 2), *rng.uniform(0.3, 0.6, 2), rng.uniform(-8, 8), layers[k], crop()) for k in range(count)])
+    return np.array(
+        [
+            make_card(*rng.uniform(0.1, 0.7, 2), *rng.uniform(0.3, 0.6, 2), rng.uniform(-8, 8), layers[k], crop())
+            for k in range(count)
+        ]
+    )
 
 
 def in_card(card, x, y):
@@ -47,7 +52,11 @@ def rasterize(photos, cards, view, width, height):
     unit = (view[2] - view[0]) / width
     y, x = np.mgrid[:height, :width]
     x, y = view[0] + (x + 0.5) * unit, view[1] + (y + 0.5) * unit
-    pixels, owners, clear = np.full((height, width, 3), 255.0), np.full((height, width), -1), np.ones((height, width), bool)
+    pixels, owners, clear = (
+        np.full((height, width, 3), 255.0),
+        np.full((height, width), -1),
+        np.ones((height, width), bool),
+    )
     for k in np.argsort(cards[:, 5], kind="stable"):
         card, photo, inside = cards[k], photos[k], covers(cards[k], x, y)
         weights = []
@@ -68,7 +77,12 @@ def cut_windows(source, windows, rows, columns):
         return overlaps / overlaps.sum(1, keepdims=True)
 
     height, width = source.shape[:2]
-    return np.array([np.einsum("ry,kx,yxc->rkc", shares(t, b, rows, height), shares(a, r, columns, width), source, optimize=True) for a, t, r, b in windows])
+    return np.array(
+        [
+            np.einsum("ry,kx,yxc->rkc", shares(t, b, rows, height), shares(a, r, columns, width), source, optimize=True)
+            for a, t, r, b in windows
+        ]
+    )
 
 
 def measure_views(cards, maps, views, border=0.0, samples=12):
@@ -126,7 +140,14 @@ def cell_cost(wish, cell, canvas):
     beyond = max(wish[2] - area, area - wish[3], 0)
     thin = max(aspect - max(wish[0], 0.7), min(wish[0], -0.7) - aspect, 0)
     off_centre = (((np.add(cell[:2], cell[2:])) / canvas - 1) ** 2).sum()
-    return crop + 0.5 * (area - wish[1]) ** 2 + 25 * beyond * (1 + beyond) + 0.15 * aspect**2 + 6 * thin**2 + wish[4] * off_centre
+    return (
+        crop
+        + 0.5 * (area - wish[1]) ** 2
+        + 25 * beyond * (1 + beyond)
+        + 0.15 * aspect**2
+        + 6 * thin**2
+        + wish[4] * off_centre
+    )
 
 
 def search_grid(wishes, box, canvas):

@@ -18,6 +18,7 @@ from collage_engine.load.sources import FileSource
 from collage_engine.load.video import sample_frames
 from collage_engine.see.photo import Seen, see
 
+HELD_OUT_ONE_IN = 16
 KEY_FRAMES = 10  # asked of each video; sampling offers four times as many
 
 
@@ -36,9 +37,9 @@ def read_photo(path: Path) -> np.ndarray:
     return np.asarray(FileSource(str(path)).decode(ENOUGH_TO_SEE, WHITE).pixels)
 
 
-def is_held_out(name: str, one_in: int = 16) -> bool:
+def is_held_out(name: str) -> bool:
     """By name alone, so that no trainer sees what another one holds out."""
-    return zlib.crc32(name.encode(errors="replace")) % one_in == 0
+    return zlib.crc32(name.encode(errors="replace")) % HELD_OUT_ONE_IN == 0
 
 
 def see_folders(folders: Sequence[Path], backend: Backend) -> tuple[list[TrainingPhoto], list[TrainingPhoto]]:

@@ -4,15 +4,16 @@ The table has the columns `file` and `beauty_mean` (or `rating`), and may have `
 """
 
 import csv
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from collage_engine.errors import OptionError
-from collage_engine.train.data.folders import is_held_out, read_photo
+from collage_engine.train.data.folders import read_photo
 
-HELD_OUT_ONE_IN = 5
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,9 @@ class RatedPhoto:
     theme: str
 
     @property
-    def is_held_out(self) -> bool:
-        """By theme, since photos of one theme are alike."""
-        return is_held_out(self.theme, HELD_OUT_ONE_IN)
+    def fold(self) -> int:
+        """By theme, since photos of one theme are alike. Fold 0 is held out."""
+        return zlib.crc32(self.theme.encode()) % FOLDS
 
 
 def has_ratings(folder: Path) -> bool:

@@ -1,7 +1,7 @@
 """Pairs of views, the better one first, that teach the aesthetic network without labels of collages."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -29,10 +29,17 @@ class Sheet:
     costs: np.ndarray  # [N, MAP_SIDE, MAP_SIDE]
     cards: np.ndarray
     look: Look
+    trim: np.ndarray | float = 0.0
 
     def draw(self, cards: np.ndarray | None = None, miniatures: Sequence[np.ndarray] | None = None) -> np.ndarray:
         cards = self.cards if cards is None else cards
-        return _draw(miniatures or self.miniatures, cards, np.array([0, 0, *self.look.canvas]))
+        return _draw(
+            miniatures or self.miniatures, cards, (card.UNIT_BOX - card.OUTWARD * self.trim) * (2 * self.look.canvas)
+        )
+
+    def jittered(self, rng: np.random.Generator) -> "Sheet":
+        """Twins are jittered apart, or the network would learn to care about a pixel's shift, as noise to the agent."""
+        return replace(self, trim=rng.uniform(0, 0.025, 4))
 
 
 def starting_sheets(
@@ -42,7 +49,11 @@ def starting_sheets(
     while len(sheets) < count:
         briefs, look = draw_sets(photos, 4, rng, "overlay" if rng.random() < 0.75 else "tiles")
         profiles = np.array([brief.importance.profiles for brief in briefs])
-        for brief, cards in zip(briefs, dress(find_start(briefs, look), look, profiles).cards, strict=True):
+        for brief, cards in zip(
+            briefs,
+            dress(find_start(briefs, look), look, profiles, np.zeros(profiles.shape[:2], bool)).cards,
+            strict=True,
+        ):
             miniatures = [backend.download(photo.miniature) for photo in brief.photos]
             sheets.append(Sheet(miniatures, brief.importance.costs, cards, look))
     return sheets

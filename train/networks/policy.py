@@ -2,15 +2,19 @@
 
 import itertools
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
 from collage_engine.refine.arrangement import HEADS
+from collage_engine.refine.observation import Observation
 from collage_engine.shapes import COLLAGE_COLUMNS, LSTM_LAYERS, LSTM_WIDTH, PAIR_COLUMNS, TOKEN_COLUMNS
 
 TOKEN_WIDTH = 96
-CHOICES = max(HEADS)  # shorter heads are padded
+CHOICES = max(HEADS)
+PADDING = np.arange(CHOICES) >= np.array(HEADS)[:, None]  # the choices that shorter heads lack
+LOGIT_GAIN = 5.0  # useful logits are large, and small weights would take long to reach them
 
 
 def _layers(*widths: int) -> nn.Sequential:
@@ -52,6 +56,12 @@ class PolicyNetwork(nn.Module):
         self.value = _layers(LSTM_WIDTH, 64, 1)
         self.photo_value = _layers(TOKEN_WIDTH, 64, 1)
 
+    def blank_memory(self, batch: int) -> torch.Tensor:
+        return self.stop.weight.new_zeros(batch, 2 * LSTM_LAYERS, LSTM_WIDTH)
+
+    def inputs(self, observation: Observation) -> dict[str, torch.Tensor]:
+        return {name: torch.from_numpy(array).to(self.stop.weight.device) for name, array in vars(observation).items()}
+
     def act_and_value(
         self,
         collage: torch.Tensor,
@@ -70,7 +80,13 @@ class PolicyNetwork(nn.Module):
         pairs = torch.cat([first + second, (first - second).abs(), pair_facts], 2)  # the same in either order
         swaps = torch.cat([(self.swap(pairs) + self.swap_prior(pair_facts))[..., 0], self.stop(thought)], 1)
         details = self.details(photos).unflatten(2, (len(HEADS), CHOICES))
-        return swaps, details, memory, self.value(thought)[:, 0], self.photo_value(photos)[..., 0]
+        return (
+            LOGIT_GAIN * swaps,
+            LOGIT_GAIN * details,
+            memory,
+            self.value(thought)[:, 0],
+            self.photo_value(photos)[..., 0],
+        )
 
     def forward(
         self,

@@ -36,8 +36,7 @@ class QualityNetwork(nn.Module):
         self.register_buffer("embedding_mean", torch.zeros(EMBEDDING))
         self.register_buffer("embedding_gain", torch.ones(EMBEDDING))
         # Some hundred ratings support no more than a linear term.
-        self.from_embedding = nn.Linear(EMBEDDING, 1)
-        nn.init.zeros_(self.from_embedding.weight)
+        self.from_embedding = nn.Linear(EMBEDDING, 1).requires_grad_(False)
         # Set to the embeddings' principal components.
         self.describe = nn.Linear(EMBEDDING, DESCRIPTOR, bias=False).requires_grad_(False)
 

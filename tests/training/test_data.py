@@ -1,0 +1,67 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from helpers import sample
+
+from collage_engine import OptionError
+from collage_engine.train.data import views
+from collage_engine.train.data.crops import read_rated_crops
+from collage_engine.train.data.folders import see_folders
+from collage_engine.train.data.labelled import augmented_sample, read_labelled
+from collage_engine.train.data.ratings import rank_correlation, read_table
+from collage_engine.train.data.sets import draw_sets
+
+
+def write(path, text=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text) if text else sample("cat", (200, 100)).save(path)
+
+
+def test_gaicd(tmp_path):
+    for name in ("train/1", "test/2"):
+        write(tmp_path / f"images/{name}.jpg")
+        write(tmp_path / f"annotations/{name[-1]}.txt", "10 20 90 180 4.25\n0 0 50 100 1.5\n5 5 60 60 -2.00\n")
+    [photo] = read_rated_crops(tmp_path)
+    assert photo.boxes.tolist() == [[0.1, 0.1, 0.9, 0.9], [0, 0, 0.5, 0.5]] and photo.scores.tolist() == [4.25, 1.5]
+
+
+def test_cpc(tmp_path):
+    notes = {"scores": [[0, 3], [1, 5], [2, 4]], "bboxes": [[20, 10, 180, 90], [0, 0, 100, 50]]}
+    write(tmp_path / "images/a_obj_0.jpg")
+    write(tmp_path / "images/unrated.jpg")
+    write(tmp_path / "CollectedAnnotationsRaw/a_obj_0.jpg.txt", json.dumps(json.dumps(notes)))
+    [photo] = read_rated_crops(tmp_path)
+    assert photo.boxes.tolist() == [[0.1, 0.1, 0.9, 0.9], [0, 0, 0.5, 0.5]] and photo.scores.tolist() == [1, 4]
+    better, _ = views.rated_crop_pair(photo, np.random.default_rng(0))
+    assert np.abs(better.mean((0, 1)) - photo.pixels[:50, :100].mean((0, 1))).max() < 1
+
+
+def test_ratings_as_spreadsheets_save_them(tmp_path):
+    (path := tmp_path / "ratings.csv").write_text("File;Rating\r\na.jpg;3,5\r\n;\r\n", "utf-8-sig")
+    assert read_table(path) == [("a.jpg", 3.5, "a.jpg")]
+    path.write_text("file,rating\na.jpg,good\n")
+    with pytest.raises(OptionError, match=r"a\.jpg"):
+        read_table(path)
+    assert rank_correlation(np.array([1, 2, 2, 9]), np.array([1, 2, 3, 4])) == pytest.approx(0.9487, abs=1e-4)
+
+
+def test_sets_come_from_a_videos_key_frames(tmp_path, clip, album):
+    shutil.copy(clip, tmp_path)
+    photos, _ = see_folders([tmp_path], album.backend)
+    assert len(photos) > 15 and all(photo.decoded.size[1] < 150 for photo in photos)
+    assert len(draw_sets(photos, 4, np.random.default_rng(0))[0]) == 4
+
+
+def test_augmentation_moves_the_mask_with_the_pixels(labelled):
+    photo, rng = read_labelled(labelled)[0], np.random.default_rng(0)
+    photo = type(photo)(
+        photo.name, np.dstack([np.roll(photo.subject, 30, 1)] * 3), np.roll(photo.subject, 30, 1), None, None
+    )
+    for _ in range(10):
+        item = augmented_sample(photo, rng)
+        assert (
+            np.corrcoef(item.pixels.reshape(24, 8, 24, 8, 3).mean((1, 3, 4)).ravel(), item.maps[0].ravel())[0, 1] > 0.97
+        )
+        assert item.known.tolist() == [True, False, False, False]
