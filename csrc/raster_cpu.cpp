@@ -12,6 +12,13 @@ namespace {
 constexpr int kBand = kBlock / 4;  // the rows that are scaled together: one block, once transposed
 constexpr int kRowsATask = 64;
 
+// A filter's rows are too many short streams for the hardware to foresee. The address may lie outside the photo.
+void prefetch([[maybe_unused]] const uint8_t* from, [[maybe_unused]] ptrdiff_t offset) {
+#ifdef __GNUC__
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + offset));
+#endif
+}
+
 void filter_block(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* __restrict out) {
   if (taps > kMostRoundedTaps) {
     int32_t exact[kBlock] = {};
@@ -38,6 +45,7 @@ void filter_row(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, 
   }
   for (int done = 0; done < bytes; done += kBlock) {
     const int k = lesser(done, bytes - kBlock);
+    prefetch(first + k, (taps + 1) * stride), prefetch(first + k, (taps + 2) * stride);
     filter_block(first + k, stride, weights, taps, out + k);
   }
 }
@@ -93,6 +101,7 @@ VECTORISED void fill_tables(const CardPlan& card, uint8_t* scratch, ColumnShear&
 }
 
 void shear_block(const uint8_t* first, const int16_t* weights, size_t stride, int taps, uint8_t* __restrict out) {
+  prefetch(first, (taps + 1) * stride);
   int16_t sums[kBlock] = {};
   for (int tap = 0; tap < taps; ++tap, first += stride, weights += stride) {
 #pragma omp simd

@@ -97,8 +97,8 @@ class Layout(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             return f'{" " * indent}"{name}": {json.dumps(value, ensure_ascii=False)}'
 
         content = {"format": FORMAT, "format_version": FORMAT_VERSION, **msgspec.to_builtins(self)}
-        cards = [",\n".join(line(*item, 6) for item in entry.items()) for entry in content.pop("cards")]
-        head = "".join(line(*item, 2) + ",\n" for item in content.items())
+        cards = [",\n".join(line(name, value, 6) for name, value in entry.items()) for entry in content.pop("cards")]
+        head = "".join(line(name, value, 2) + ",\n" for name, value in content.items())
         return "{\n" + head + '  "cards": [\n    {\n' + "\n    },\n    {\n".join(cards) + "\n    }\n  ]\n}\n"
 
     @classmethod

@@ -110,7 +110,7 @@ def checked_number(name: str, value: Any, kind: type, low: float, high: float) -
     if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:  # type: ignore[operator]
         limits = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" if low > -math.inf else ""
         raise OptionError(f"{name} must be a {'whole ' if kind is Integral else ''}number{limits}, not {value!r}")
-    return (int if kind is Integral else float)(value)  # type: ignore[arg-type]
+    return (int if kind is Integral else float)(value)  # type: ignore[call-overload]
 
 
 def _colour(colour: Any) -> tuple[int, int, int] | None:

@@ -6,6 +6,7 @@ import logging
 import warnings
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import torch
@@ -86,7 +87,7 @@ def to_onnx(name: str, module: nn.Module, precision: Precision = "fp32") -> byte
             verbose=False,
         )
     assert program is not None
-    model = program.model_proto
+    model: Any = program.model_proto
     # The exporter notes each node's source line, with the paths of the machine that it ran on.
     for part in (
         model,

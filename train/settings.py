@@ -33,8 +33,8 @@ class SubjectSettings(Settings):
     epochs: int = setting(36, "Passes over the photos.")
     batch_size: int = setting(24, "Photos a step, in each process.")
     weight_decay: float = setting(0.03, "Adam's weight decay.")
-    crowds: int = setting(4, "Mosaics of small faces added to each batch.")
-    embedding_weight: float = setting(1.0, "Pull of the embedding toward ImageNet's, which keeps its meaning.")
+    crowds: int = setting(6, "Mosaics of small faces added to each batch.")
+    embedding_weight: float = setting(2.0, "Pull of the embedding toward ImageNet's, which keeps its meaning.")
     pretrained: bool = setting(True, "Start from ImageNet weights, downloaded from huggingface.co.")
 
 

@@ -10,7 +10,14 @@ from torch.nn import functional
 from collage_engine.errors import OptionError
 from collage_engine.shapes import MAPS
 from collage_engine.train.data.folders import is_held_out
-from collage_engine.train.data.labelled import Sample, augmented_sample, crowd_sample, read_labelled, whole_sample
+from collage_engine.train.data.labelled import (
+    Sample,
+    augmented_sample,
+    crowd_sample,
+    read_labelled,
+    recoloured,
+    whole_sample,
+)
 from collage_engine.train.networks.subject import SubjectNetwork
 from collage_engine.train.run import Run
 from collage_engine.train.settings import SubjectSettings
@@ -38,9 +45,12 @@ def train(folders: Sequence[Path], out: Path, settings: SubjectSettings) -> None
         for indices in run.batches(len(photos)):
             samples = [augmented_sample(photos[i], rng) for i in indices]
             samples += [crowd_sample(portraits, rng) for _ in range(settings.crowds if portraits else 0)]
+            # Only photos in their own colours hold the embedding in place, or it would learn to ignore colour.
+            plain = indices[: (len(indices) + 1) // 2]
+            samples[len(plain) :] = [recoloured(sample, rng) for sample in samples[len(plain) :]]
             pixels, maps, known = (tensor.to(run.device) for tensor in _stack(samples))
             logits, embeddings = network.logits(pixels)
-            drift = 1 - functional.cosine_similarity(embeddings[: len(indices)], meanings[indices].to(run.device))
+            drift = 1 - functional.cosine_similarity(embeddings[: len(plain)], meanings[plain].to(run.device))
             run.descend(_map_loss(logits, maps, known) + settings.embedding_weight * drift.mean())
         run.record(**_evaluate(network, held_out))
     run.finish(held_out=_evaluate(network, held_out))

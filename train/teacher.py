@@ -85,7 +85,7 @@ def lesson_loss(network: PolicyNetwork, lesson: Lesson) -> torch.Tensor:
     swaps, details = outputs[0][0], torch.stack([details for _, details in outputs])
     # Logits matter only against those of stop and stay.
     swaps, details = swaps[:, :-1] - swaps[:, -1:], details - details[..., range(len(HEADS)), STAY, None]
-    errors = (details - details.new_tensor(lesson.details))[..., ~PADDING]
+    errors = (details - details.new_tensor(lesson.details))[..., torch.from_numpy(~PADDING)]
     return errors.square().mean() * lesson.overlaps + 0.1 * functional.mse_loss(swaps, swaps.new_tensor(lesson.swaps))
 
 

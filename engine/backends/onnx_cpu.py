@@ -15,7 +15,7 @@ def onnxruntime() -> ModuleType:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
-    return onnxruntime  # type: ignore[no-any-return]
+    return onnxruntime
 
 
 def open_session(model: bytes, provider: str = "CPUExecutionProvider") -> Any:
@@ -31,7 +31,7 @@ class OnnxCpu(Backend):
     name = "onnxruntime"
 
     def __init__(self, models: Models) -> None:
-        self._sessions = Lazy(lambda graph: open_session(models.read(graph)))
+        self._sessions: Lazy[str, Any] = Lazy(lambda graph: open_session(models.read(graph)))
 
     def upload(self, array: Buffer) -> Buffer:
         if is_on_gpu(array):
@@ -39,4 +39,4 @@ class OnnxCpu(Backend):
         return array
 
     def run(self, graph: str, **inputs: Buffer) -> list[Buffer]:
-        return self._sessions[graph].run(None, inputs)  # type: ignore[no-any-return]
+        return self._sessions[graph].run(None, inputs)

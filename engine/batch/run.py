@@ -117,7 +117,7 @@ class DaskPool:
         return self._workers
 
     def submit(self, job: Job) -> Future[Outcome]:
-        return self._pool.submit(_work_on_dask, job, self._settings)  # type: ignore[no-any-return]
+        return self._pool.submit(_work_on_dask, job, self._settings)
 
     def recover(self, job: Job) -> Outcome:
         """Dask has already tried it on other workers."""

@@ -41,7 +41,7 @@ def _add_command(name: str, module: str, settings: type, needs: Sequence[str]) -
         arguments = folders, output, settings(**values)
         trainer = importlib.import_module(f"collage_engine.train.{module}").train
         if not needs:
-            return trainer(*arguments)  # type: ignore[no-any-return]
+            return trainer(*arguments)
         with _frozen(output, needs) as backend:
             trainer(*arguments, backend)
 

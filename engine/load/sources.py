@@ -110,7 +110,7 @@ class ArraySource(Source):
         return copy, copy.decode(decoded.area, decoded.laid_on or WHITE)
 
     def _decode(self, least_pixels: float, background: Rgb) -> Decoded:
-        array = self._array if is_on_gpu(self._array) else np.asarray(self._array)
+        array: Any = self._array if is_on_gpu(self._array) else np.asarray(self._array)
         shape = tuple(array.shape)
         if len(shape) not in (2, 3) or shape[2:] > (4,) or shape[2:] == (0,):
             raise ValueError(f"an array must be height x width, with 1 to 4 channels last, not {shape}")

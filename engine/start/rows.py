@@ -19,7 +19,7 @@ def search_rows(wishes: np.ndarray, canvas: tuple[float, float], seed: int) -> t
         rows = max(1, round(widths.sum() / canvas[0] * np.exp(rng.normal(0, 0.2))))
         blurred = np.sort(middles + rng.normal(0, 0.4, count) * widths.mean())
         row_of = np.clip((blurred / widths.sum() * rows).astype(int), 0, rows - 1)
-        breaks.add(tuple(np.flatnonzero(np.diff(row_of)) + 1))
+        breaks.add(tuple((np.flatnonzero(np.diff(row_of)) + 1).tolist()))
     sides, seams = zip(*(_rows(areas, widths, at, canvas) for at in sorted(breaks)), strict=True)
     grid = Grid.fitted(np.tile(wishes, (len(sides), 1, 1)), np.array(sides), np.array(seams))
     best = grid.costs.argmin()

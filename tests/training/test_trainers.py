@@ -122,7 +122,7 @@ def test_retrained_networks_export_and_run(labelled, checkpoints, tmp_path):
     settings = AestheticSettings(epochs=2, pairs=200, batch_size=8, layouts=40, pretrained=False)
     aesthetic.train([labelled], checkpoints, settings, backend("subject", "quality"))
     assert load_trained(checkpoints, "aesthetic").calibration.spread > 0
-    with pytest.raises(ModelError, match="policy network .* another quality"):
+    with pytest.raises(ModelError, match=r"policy network .* another quality"):
         export_onnx(checkpoints, tmp_path / "models")
     for more in ({"lessons": 0, "photo_credit": False, "objective": "paper"}, {"lessons": 2}):
         settings = PolicySettings(epochs=2, sets=8, batch_size=4, steps=3, sign_epochs=1, **more)

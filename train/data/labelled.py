@@ -60,7 +60,7 @@ def augmented_sample(photo: LabelledPhoto, rng: np.random.Generator) -> Sample:
     # A frame larger than the photo makes small subjects, which salient-object data lacks.
     size = rng.uniform(0.68, 1.0, 2) if rng.random() < 0.8 else rng.uniform(1.0, 1.4) * rng.uniform(0.9, 1.1, 2)
     corner = rng.random(2) * (1 - size)
-    return _recolour_and_flip(Sample(*_cut(photo, np.r_[corner, corner + size], PHOTO_SIDE, PHOTO_SIDE)), rng)
+    return _flip(Sample(*_cut(photo, np.r_[corner, corner + size], PHOTO_SIDE, PHOTO_SIDE)), rng)
 
 
 def crowd_sample(portraits: Sequence[LabelledPhoto], rng: np.random.Generator) -> Sample:
@@ -80,7 +80,14 @@ def crowd_sample(portraits: Sequence[LabelledPhoto], rng: np.random.Generator) -
     grid = [tiles[row * columns : (row + 1) * columns] for row in range(rows)]
     pixels = np.vstack([np.hstack([tile[0] for tile in row]) for row in grid])
     maps = np.block([[tile[1] for tile in row] for row in grid])
-    return _recolour_and_flip(Sample(pixels, maps, np.isin(MAPS, ("face", "head"))), rng)
+    return _flip(Sample(pixels, maps, np.isin(MAPS, ("face", "head"))), rng)
+
+
+def recoloured(sample: Sample, rng: np.random.Generator) -> Sample:
+    saturation = 0.0 if rng.random() < 0.12 else rng.uniform(0.6, 1.35)
+    mix = saturation * np.eye(3) + (1 - saturation) / 3
+    mix *= rng.uniform(0.5, 1.25) * rng.uniform(0.92, 1.08, (3, 1))
+    return Sample(cv2.transform(sample.pixels, np.c_[mix, np.full(3, rng.uniform(-20, 20))]), sample.maps, sample.known)
 
 
 def _cut(photo: LabelledPhoto, box: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -116,11 +123,5 @@ def _cut(photo: LabelledPhoto, box: np.ndarray, width: int, height: int) -> tupl
     return window(photo.pixels, (width, height)), maps, np.isin(MAPS, list(labels))
 
 
-def _recolour_and_flip(sample: Sample, rng: np.random.Generator) -> Sample:
-    saturation = 0.0 if rng.random() < 0.08 else rng.uniform(0.6, 1.35)
-    mix = saturation * np.eye(3) + (1 - saturation) / 3
-    mix *= rng.uniform(0.65, 1.25) * rng.uniform(0.92, 1.08, (3, 1))
-    pixels = cv2.transform(sample.pixels, np.c_[mix, np.full(3, rng.uniform(-20, 20))])
-    if rng.random() < 0.5:
-        return Sample(cv2.flip(pixels, 1), sample.maps[..., ::-1], sample.known)
-    return Sample(pixels, sample.maps, sample.known)
+def _flip(sample: Sample, rng: np.random.Generator) -> Sample:
+    return Sample(cv2.flip(sample.pixels, 1), sample.maps[..., ::-1], sample.known) if rng.random() < 0.5 else sample

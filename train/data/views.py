@@ -61,7 +61,7 @@ def starting_sheets(
 
 def hole(sheet: Sheet, rng: np.random.Generator) -> np.ndarray:
     cards = sheet.cards.copy()
-    k, axis = _large_card(cards, rng), rng.integers(2)
+    k, axis = _large_card(cards, rng), int(rng.integers(2))
     _shrink(cards[k], axis, rng.uniform(0.55, 0.85), rng.choice([-1, 1]))
     return sheet.draw(cards)
 
