@@ -17,7 +17,9 @@ pybind11_add_module(_native NO_EXTRAS
 if(NOT MSVC)
   # No fused multiply-add, here or in nvcc: every instruction set then rounds alike.
   target_compile_options(_native PRIVATE
-    $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fopenmp-simd -ffp-contract=off -fno-math-errno -fno-trapping-math>)
+    $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fopenmp-simd -ffp-contract=off -fno-math-errno -fno-trapping-math>
+    # Jamming two taps together moves the filters' sums from registers to the stack.
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-loop-unroll-and-jam>)
 endif()
 
 if(COLLAGE_SANITIZE)

@@ -55,19 +55,22 @@ HOST_DEVICE void fill_taps(const Axis& axis, int i, uint8_t* scratch) {
   }
 }
 
-// A pixel's distance from mid-grey times a weight, in 64ths of a level. In this form GCC makes it one instruction.
-HOST_DEVICE int16_t weigh(uint8_t pixel, int16_t weight) {
-  return int16_t((((int32_t(int16_t((pixel - 128) * 128)) * weight) >> 14) + 1) >> 1);
+// A pixel's distance from mid-grey, in 256ths of a level.
+HOST_DEVICE int16_t centred(uint8_t pixel) { return int16_t((pixel - 128) * 256); }
+
+// That times a weight, in 128ths of a level. In this form GCC makes it one instruction.
+HOST_DEVICE int16_t weigh(int16_t centred, int16_t weight) {
+  return int16_t((((int32_t(centred) * weight) >> 14) + 1) >> 1);
 }
 
-HOST_DEVICE uint8_t to_level(int16_t sum) {
-  return uint8_t(clamp<int16_t>(int16_t(int16_t(sum + (128 * 64 + 32)) >> 6), 0, 255));
+HOST_DEVICE int16_t to_level(int16_t sum) {
+  return int16_t(clamp<int16_t>(int16_t(int16_t(sum + 64) >> 7), -128, 127) + 128);
 }
 
 // With more taps than this, the rounding of each product adds up to whole grey levels. Such sums are exact.
 constexpr int kMostRoundedTaps = 256;
 
-HOST_DEVICE uint8_t exact_to_level(int32_t sum) { return to_level(int16_t((sum >> 8) - 128 * 64)); }
+HOST_DEVICE uint8_t exact_to_level(int32_t sum) { return uint8_t(to_level(int16_t((sum >> 7) - 128 * 128))); }
 
 HOST_DEVICE uint8_t filter_byte(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps) {
   int32_t sum = 0;
@@ -75,8 +78,8 @@ HOST_DEVICE uint8_t filter_byte(const uint8_t* first, ptrdiff_t stride, const in
     for (int tap = 0; tap < taps; ++tap) sum += first[tap * stride] * weights[tap];
     return exact_to_level(sum);
   }
-  for (int tap = 0; tap < taps; ++tap) sum += weigh(first[tap * stride], weights[tap]);
-  return to_level(int16_t(sum));
+  for (int tap = 0; tap < taps; ++tap) sum += weigh(centred(first[tap * stride]), weights[tap]);
+  return uint8_t(to_level(int16_t(sum)));
 }
 
 }  // namespace collage

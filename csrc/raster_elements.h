@@ -62,9 +62,9 @@ struct DrawPixel {
           scratch + card.texture + (y + card.shear_y.firsts(scratch)[column]) * card.texture_stride + column * 3;
       const uint8_t slid =
           filter_byte(texel + channel, card.texture_stride, card.shear_y.weights(scratch, column), card.shear_y.taps);
-      sum += weigh(slid, weights[tap]);
+      sum += weigh(centred(slid), weights[tap]);
     }
-    return to_level(sum);
+    return uint8_t(to_level(sum));
   }
 
   HOST_DEVICE void operator()(size_t collage, size_t i) const {

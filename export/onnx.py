@@ -28,10 +28,10 @@ class HalfPrecision(nn.Module):
 
     def __init__(self, graph: nn.Module) -> None:
         super().__init__()
-        self.graph = copy.deepcopy(graph).half()
+        self.inner = copy.deepcopy(graph).half()
 
     def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        outputs = self.graph(*(tensor.half() for tensor in inputs))
+        outputs = self.inner(*(tensor.half() for tensor in inputs))
         return tuple(tensor.float() for tensor in (outputs if isinstance(outputs, tuple) else [outputs]))
 
 
