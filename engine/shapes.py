@@ -4,7 +4,9 @@
 PHOTO_SIDE = 192
 MAP_SIDE = 24
 MAPS = ("subject", "face", "head", "gaze")
-EMBEDDING = 960
+# Its embedding is the last layer's mean, which says what is shown, then the means and spreads of the earlier stages.
+MEANING = 960
+EMBEDDING = MEANING + 2 * (32 + 64 + 96 + 128)
 
 # The quality network sees a bag of patches, cut from the decoded photo with no shrinking.
 PATCHES = 5
@@ -20,7 +22,7 @@ AESTHETIC_FEATURES = 64
 
 # The policy sees what refine/observation.py lists.
 COLLAGE_COLUMNS = 2 * AESTHETIC_FEATURES + 6
-TOKEN_COLUMNS = DESCRIPTOR + 7 + 17 + 4 * 11
+TOKEN_COLUMNS = DESCRIPTOR + 7 + 17 + 4 * 16
 PAIR_COLUMNS = 3
 LSTM_LAYERS = 4
 LSTM_WIDTH = 128

@@ -13,6 +13,7 @@ from collage_engine.refine.environment import Environment, draw_small
 from collage_engine.refine.episode import play
 from collage_engine.refine.objective import OBJECTIVES
 from collage_engine.refine.scorer import Scorer
+from collage_engine.see.importance import weigh
 from collage_engine.start.search import find_start
 from collage_engine.start.wishes import make_brief
 
@@ -40,6 +41,13 @@ def test_proposals_and_the_aesthetic_score():
     scores = windows.calibrated(np.array([1 + 2 * np.log(3), 0.9]), Calibration(threshold=1, spread=2))
     assert windows.proposal_number(scores) == 1
     assert windows.aesthetic_score(scores, np.array([[0, 0, 0.8, 1], [0, 0, 1, 1]])) == pytest.approx(0.8 * 0.75)
+
+
+def test_a_face_map_with_holes_is_one_face():
+    maps = np.zeros((1, 4, 24, 24), np.float32)
+    maps[0, 1, 5:15, 5:15] = 1
+    maps[0, 1, 7, (7, 10)] = 0
+    assert weigh(maps, np.ones(1), np.ones(1)).people == 1
 
 
 def test_each_detail_action(environment, start):

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from collage_engine.backends.base import Backend
 from collage_engine.errors import OptionError
 from collage_engine.see.photo import cut_patches, squeeze
-from collage_engine.shapes import DESCRIPTOR, PHOTO_SIDE
+from collage_engine.shapes import DESCRIPTOR, MEANING, PHOTO_SIDE
 from collage_engine.train.data.ratings import RatedPhoto, has_ratings, rank_correlation, read_ratings
 from collage_engine.train.frozen import load_trained
 from collage_engine.train.networks.quality import QualityNetwork
@@ -21,6 +21,7 @@ from collage_engine.train.settings import QualitySettings
 
 BLUR_PENALTY = 0.7  # in standard deviations of the ratings
 BLUR_WEIGHT = 0.2
+MISS_SHARE = 0.3  # of what the embedding misses; asked for all of it, the patches learn the ratings by heart
 
 
 def train(folders: Sequence[Path], out: Path, settings: QualitySettings, backend: Backend) -> None:
@@ -40,9 +41,8 @@ def train(folders: Sequence[Path], out: Path, settings: QualitySettings, backend
     _fit_statistics(network, embeddings)
     # The embedding's term has a closed form. The patches then learn what it misses on photos that it has not seen.
     misses = _fit_ridge(network, embeddings, ratings, settings)
-    targets = network.from_embedding(network.standardize(embeddings))[:, 0] + misses.repeat_interleave(
-        settings.variants
-    )
+    targets = network.from_embedding(network.standardize(embeddings))[:, 0]
+    targets += MISS_SHARE * misses.repeat_interleave(settings.variants)
     run = Run("quality", network, settings, out)
     for rng in run.epochs():
         network.train()
@@ -84,7 +84,9 @@ def _look_at(photos: Sequence[np.ndarray], backend: Backend) -> tuple[torch.Tens
 def _fit_statistics(network: QualityNetwork, embeddings: torch.Tensor) -> None:
     roots = network.standardize(embeddings)
     network.embedding_mean.copy_(roots.mean(0))
-    network.embedding_gain.copy_(1 / (roots.std(0) + roots.std(0).mean() + 1e-6))
+    deviations = roots.std(0)
+    deviations[:MEANING] += deviations[:MEANING].mean()  # a unit that seldom fires should not count for more
+    network.embedding_gain.copy_(1 / (deviations + 1e-2))
     _, spreads, directions = torch.linalg.svd(network.standardize(embeddings), full_matrices=False)
     components = (directions / (spreads[:, None] + 1e-3))[:DESCRIPTOR] * 0.5 * len(embeddings) ** 0.5
     network.describe.weight.zero_()[: len(components)] = components

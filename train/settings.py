@@ -42,7 +42,7 @@ class SubjectSettings(Settings):
 class QualitySettings(Settings):
     """The quality network, on folders with images/ and ratings.csv."""
 
-    epochs: int = setting(12, "Passes over the rated photos.")
+    epochs: int = setting(8, "Passes over the rated photos.")
     weight_decay: float = setting(0.05, "Adam's weight decay.")
     aggregation: Aggregation = setting("statistics", "How the bag of patches becomes one feature.")
     ridge: float = setting(1.5, "Shrinks the weights on the embedding.")

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from collage_engine.errors import OptionError
-from collage_engine.shapes import MAPS
+from collage_engine.shapes import MAPS, MEANING
 from collage_engine.train.data.folders import is_held_out
 from collage_engine.train.data.labelled import (
     Sample,
@@ -37,7 +37,7 @@ def train(folders: Sequence[Path], out: Path, settings: SubjectSettings) -> None
     torch.manual_seed(settings.seed)
     network = SubjectNetwork(settings.pretrained)
     network.stem.requires_grad_(False)  # generic features, and a third of the work
-    meanings = _predict(network, [whole_sample(photo) for photo in photos])[1]
+    meanings = _predict(network, [whole_sample(photo) for photo in photos])[1][:, :MEANING]
     run = Run("subject", network, settings, out)
 
     for rng in run.epochs():
@@ -50,7 +50,7 @@ def train(folders: Sequence[Path], out: Path, settings: SubjectSettings) -> None
             samples[len(plain) :] = [recoloured(sample, rng) for sample in samples[len(plain) :]]
             pixels, maps, known = (tensor.to(run.device) for tensor in _stack(samples))
             logits, embeddings = network.logits(pixels)
-            drift = 1 - functional.cosine_similarity(embeddings[: len(plain)], meanings[plain].to(run.device))
+            drift = 1 - functional.cosine_similarity(embeddings[: len(plain), :MEANING], meanings[plain].to(run.device))
             run.descend(_map_loss(logits, maps, known) + settings.embedding_weight * drift.mean())
         run.record(**_evaluate(network, held_out))
     run.finish(held_out=_evaluate(network, held_out))

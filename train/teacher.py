@@ -22,10 +22,13 @@ from collage_engine.train.networks.policy import CHOICES, PADDING, PolicyNetwork
 from collage_engine.train.run import Run
 from collage_engine.train.settings import PolicySettings, Settings
 
-LESSON_SETS, LESSON_STEPS, LESSON_PASSES = 16, 8, 24
+LESSON_SETS, LESSON_STEPS, LESSON_PASSES = 16, 6, 24
 # A logit is a gain over its temperature. Details are in a photo's cost, and swaps in the score.
 DETAIL_TEMPERATURE, LARGEST_DETAIL_GAIN = 0.02, 0.3
+LARGEST_DETAIL_LOSS = 0.12  # how much worse than that an action is does not matter
 SWAP_TEMPERATURE, LARGEST_SWAP_GAIN = 0.25, 3.0
+# Taken off the gains, since a step costs time, and one spent on a swap is lost to the details.
+DETAIL_PRICE, SWAP_PRICE = 0.02, 0.6
 
 
 @dataclass(frozen=True)
@@ -65,15 +68,17 @@ def teach(environment: Environment, start: Scored, steps: int, rng: np.random.Ge
     observations, details, now = [], [], start
 
     def teacher(observation: Observation, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        gains = np.clip(detail_gains(environment, now.state), -LARGEST_DETAIL_GAIN, LARGEST_DETAIL_GAIN)
+        gains = np.clip(detail_gains(environment, now.state), -LARGEST_DETAIL_LOSS, LARGEST_DETAIL_GAIN)
         observations.append(observation)
-        details.append(gains / DETAIL_TEMPERATURE)
-        noisy = np.where(PADDING, -np.inf, details[-1] + rng.gumbel(size=gains.shape) + 1.5 * np.eye(CHOICES)[STAY])
+        details.append((gains - DETAIL_PRICE * (1 - np.eye(CHOICES)[STAY])) / DETAIL_TEMPERATURE)
+        noisy = np.where(PADDING, -np.inf, details[-1] + rng.gumbel(size=gains.shape))
         return np.full(len(allowed), allowed.shape[1]), noisy.argmax(-1)
 
     for _, _, scored in play(environment, start, teacher, steps):
         now = scored
-    swaps = np.clip(swap_gains(environment, start), -LARGEST_SWAP_GAIN, LARGEST_SWAP_GAIN) / SWAP_TEMPERATURE
+    swaps = (
+        np.clip(swap_gains(environment, start) - SWAP_PRICE, -LARGEST_SWAP_GAIN, LARGEST_SWAP_GAIN) / SWAP_TEMPERATURE
+    )
     return Lesson(observations, np.array(details, np.float32), swaps.astype(np.float32), environment.look.overlaps)
 
 

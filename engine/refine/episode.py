@@ -1,5 +1,6 @@
 """The one episode loop. Training, inference and the baselines differ only in the policy that they hand in."""
 
+import math
 from collections.abc import Iterator
 from typing import Protocol
 
@@ -16,11 +17,12 @@ class Policy(Protocol):
 
 
 def play(
-    environment: Environment, start: Scored, policy: Policy, steps: int
+    environment: Environment, start: Scored, policy: Policy, steps: int, patience: float = math.inf
 ) -> Iterator[tuple[Action, np.ndarray, Scored]]:
     """Yields each step's action, which collages are still playing, and where the action led.
 
-    A collage swaps until its policy says stop. From that same step on, it adjusts details.
+    A collage swaps until its policy says stop. From that same step on, it adjusts details, until it
+    changes nothing or `patience` steps in a row have found no better state.
     """
     batch, overlaps = len(start.score), environment.look.overlaps
     if not steps or not (environment.may_swap or overlaps):
@@ -28,6 +30,7 @@ def play(
     observe, now, rows = Observer(environment, start), start, np.arange(batch)
     offer = offer_swaps(environment, start.state.grid)
     swapping, playing = np.full(batch, environment.may_swap), np.ones(batch, bool)
+    best, fruitless = start.score, np.zeros(batch)
     for step in range(steps):
         pick, choices = policy(observe(now, offer, step, swapping), offer.allowed & swapping[:, None])
         swapping = pick < offer.allowed.shape[1]
@@ -39,3 +42,7 @@ def play(
         if swapping.any():
             offer = offer_swaps(environment, now.state.grid, action.pairs)
         yield action, playing, now
+        best, fruitless = np.maximum(best, now.score), (fruitless + ~swapping) * (now.score <= best)
+        playing = playing & (fruitless < patience)
+        if not playing.any():
+            return

@@ -21,7 +21,7 @@ OVERLAP_DEPTH = 0.08  # in sides of the cell; deeper earns little more
 class Objective:
     """score = aesthetic x soft proposal number - blank x percent blank - content x the photos' mean cost"""
 
-    aesthetic: float = 1.0
+    aesthetic: float = 0.5
     blank: float = 10.0
     content: float = 10.0
 

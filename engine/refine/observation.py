@@ -5,18 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.cards import ANGLE, CROP, OUTWARD, areas, centres, photo_areas, sizes
+from collage_engine.cards import ANGLE, CROP, areas, centres, photo_areas, sizes
 from collage_engine.refine.arrangement import LARGEST_SHIFT, wanted_tilts
-from collage_engine.refine.dress import inward
+from collage_engine.refine.dress import Dressed, inward
 from collage_engine.refine.environment import Environment, Scored
-from collage_engine.refine.objective import overhangs_of
-from collage_engine.see.importance import ZOOM_LIMIT, ZOOM_REWARD, edge_costs
+from collage_engine.refine.objective import OVERLAP_DEPTH, overhangs_of
+from collage_engine.see.importance import ZOOM_LIMIT, ZOOM_REWARD, best_crops
 from collage_engine.shapes import COLLAGE_COLUMNS
-from collage_engine.start.grid import Grid, facing
+from collage_engine.start.grid import OPPOSITE, Grid
 from collage_engine.start.wishes import CENTRE_PULL, COLOUR, LEAST_LOG_AREA, LOG_ASPECT
 
 SWAPS_OFFERED = 6
 HORIZON = 12  # the episode length that the policy's clock is scaled to
+
+# Thirteen frames of each card: as it is, then each side in turn covered deeper, uncovered, and grown.
+_STRIP, _SIDES = 0.03, np.eye(4)
+_ASPECTS = np.r_[np.ones(9), (1 + _STRIP) ** np.array([1, -1, 1, -1])]
+_STAYS_HIDDEN = np.r_[np.ones((5, 4)), 1 - _SIDES, np.ones((4, 4))]
+_ALSO_HIDDEN = np.r_[np.zeros((1, 4)), _STRIP * _SIDES, np.zeros((8, 4))]
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,7 @@ class Observer:
         photos = [brief.photos for brief in environment.briefs]
         self._qualities = np.array([[photo.quality for photo in group] for group in photos])
         wishes, profiles = environment.wishes, environment.profiles
+        self._profiles = np.repeat(profiles, len(_ASPECTS), 1)
         facts = [self._qualities, wishes[..., CENTRE_PULL], profiles[..., ZOOM_REWARD], environment.pinned]
         descriptors = np.array([[photo.descriptor for photo in group] for group in photos])
         self._fixed = np.concatenate([descriptors, wishes[..., COLOUR], np.stack(facts, -1)], -1)
@@ -105,19 +112,27 @@ class Observer:
 
     def _sides(self, now: Scored) -> np.ndarray:
         """What each side has to lose and to gain, and the same of its neighbours. Inner sides come first."""
-        environment, grid, hidden = self._environment, now.state.grid, now.dressed.hidden
-        crops, layers = now.dressed.cards[..., CROP], now.state.layers
-        inside = np.log1p(6 * edge_costs(environment.profiles, crops, hidden + 0.04))
-        beyond = np.clip(crops + 0.04 * OUTWARD, 0, 1)
-        outside = np.log1p(
-            6 * edge_costs(environment.profiles, beyond, np.abs(beyond - crops) / np.tile(sizes(beyond), 2))
-        )
-        above = (grid.contact * now.state.covering).sum(-1)
-        theirs = [(grid.contact * facing(values)).sum(-1) for values in (inside, 20 * hidden, self._is_hero)]
-        at_edge = np.tanh(12 * np.abs(crops - (OUTWARD > 0)))
-        # What changing layers would put at stake, on each side.
-        beneath = (grid.contact * ~now.state.covering * facing(inside)).sum(-1)
-        overhangs = 20 * overhangs_of(now.dressed.cards, grid)
-        sides = np.stack([beneath, overhangs, inside, outside, 20 * hidden, at_edge, grid.outer, above, *theirs], -1)
+        environment, state, dressed = self._environment, now.state, now.dressed
+        grid, hidden = state.grid, dressed.hidden
+        deeper, uncovered, grown = self._what_ifs(dressed)
+        overlaps = np.tanh(overhangs_of(dressed.cards, grid) / OVERLAP_DEPTH)
+        own = np.stack([deeper, uncovered, 4 * overlaps, self._is_hero], -1, dtype=np.float32)
+        facing = own[:, :, OPPOSITE].swapaxes(1, 2)
+        over = (grid.contact * state.covering).swapaxes(1, 2)
+        under = grid.contact.swapaxes(1, 2) - over
+        above, below = ((contact @ facing).swapaxes(1, 2) for contact in (over, under))
+        covered = over.sum(-1).swapaxes(1, 2)
+        more = np.stack([grown, 20 * hidden, grid.outer, covered, 4 * overlaps * covered], -1)
+        sides = np.concatenate([own[..., :3], above, below, more], -1)
         low, high, flip = sides[:, :, :2], sides[:, :, 2:], inward(grid, environment.look)[..., None] > 0
-        return np.concatenate([np.where(flip, high, low), np.where(flip, low, high)], 2).reshape(*layers.shape, -1)
+        return np.concatenate([np.where(flip, high, low), np.where(flip, low, high)], 2).reshape(
+            *state.layers.shape, -1
+        )
+
+    def _what_ifs(self, dressed: Dressed) -> np.ndarray:
+        """[3, B, N, 4]: how the best crop's cost changes if a side is covered deeper, uncovered, or grows outward."""
+        aspects = dressed.places[..., :1] / dressed.places[..., 1:] * _ASPECTS
+        hidden = dressed.hidden[:, :, None] * _STAYS_HIDDEN + _ALSO_HIDDEN
+        costs = best_crops(self._profiles, aspects, hidden)[..., 4]
+        changes = np.arcsinh(10 * (costs[..., 1:] - costs[..., :1]))
+        return np.moveaxis(changes.reshape(*costs.shape[:2], 3, 4), 2, 0)

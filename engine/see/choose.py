@@ -35,7 +35,7 @@ def choose(
     times: np.ndarray | None = None,
 ) -> list[int]:
     """Positions in `photos`, in order. An album fills the count with its least unfit; a video gives fewer frames."""
-    embeddings = np.array([photo.embedding for photo in photos])
+    embeddings = np.array([photo.meaning for photo in photos])
     embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-9
     alike = np.einsum("if,jf->ij", embeddings, embeddings)
     crowding = 5 * np.maximum(alike - 0.45, 0) + UNFIT * (alike > DUPLICATE_ABOVE)

@@ -16,9 +16,11 @@ HEAD_COST = 22.0  # of each head
 FOCUS_COST = 400.0
 LEAST_ZOOM = 0.66
 FAINTEST_HEAD = 4.0  # in map cells
-SCENE_COST = 1.0  # of cropping a scene to 1/e of its area
+SCENE_COST = 2.0  # of cropping a scene to 1/e of its area
 GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
-NOISE = 0.02  # below this, a map says nothing
+CALM, BUSY = 8.0, 22.0  # map cells of gaze that stray off the subject
+DOUBT_COST = 10.0  # of a whole frame in which heads may hide
+NOISE = 0.005  # below this, a map says nothing
 
 # A profile's columns, as in csrc/crops.h.
 ASPECT, ZOOM_REWARD, ZOOM_LIMIT, SUMS = 0, 1, 2, slice(3, None)
@@ -48,9 +50,10 @@ def weigh(
     subjects, faces, heads, gaze = np.maximum(maps.swapaxes(0, 1) - np.float32(NOISE), 0, order="C")
     faces = faces * (_peak(faces) > 0.15)[:, None, None]
     people = _count_peaks(faces)
-    # A subject that is small or doubtful marks a scene, whose worth is its whole frame.
+    # A subject that is small, doubtful or rivalled marks a scene, whose worth is its whole frame.
     certainty = _mass(subjects * subjects) / (_mass(subjects) + 3)
-    has_subject = np.clip((certainty - 0.45) / 0.25, 0, 1)
+    stray_gaze = _mass(gaze * (1 - subjects))
+    has_subject = np.interp(certainty, (0.45, 0.7), (0, 1)) * np.interp(stray_gaze, (CALM, BUSY), (1, 0))
 
     def spread(part: np.ndarray, cost: float, least_mass: float) -> np.ndarray:
         return part * (cost / np.maximum(_mass(part), least_mass))[:, None, None]
@@ -61,6 +64,7 @@ def weigh(
         + spread(gaze, GAZE_COST, 5)
         # Over the mass nearby, so that a small head counts beside a large one.
         + HEAD_COST * (heads + faces) / (_NEARBY @ (heads + faces) @ _NEARBY + FAINTEST_HEAD)
+        + DOUBT_COST * np.sqrt(heads) / MAP_SIDE**2
     )
     if focus is not None:
         costs = costs + spread(focus, FOCUS_COST, 1e-6)
@@ -107,7 +111,8 @@ def _peak(maps: np.ndarray) -> np.ndarray:
 
 
 def _count_peaks(maps: np.ndarray) -> np.ndarray:
-    """Blobs, by Euler's formula: cells less edges plus squares."""
+    """Blobs, by Euler's formula: cells less edges plus squares. Each hole takes one away, hence the floor."""
     on = maps > 0.35
     across, down = on[:, :, 1:] & on[:, :, :-1], on[:, 1:] & on[:, :-1]
-    return _mass(on) - _mass(across) - _mass(down) + _mass(across[:, 1:] & across[:, :-1])
+    blobs = _mass(on) - _mass(across) - _mass(down) + _mass(across[:, 1:] & across[:, :-1])
+    return np.maximum(blobs, _peak(on))

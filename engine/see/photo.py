@@ -8,7 +8,7 @@ from collage_engine import _native
 from collage_engine.backends.base import Backend, Buffer
 from collage_engine.cards import UNIT_BOX, WHOLE_PHOTO
 from collage_engine.load.decode import Decoded
-from collage_engine.shapes import MAP_SIDE, MAPS, MINIATURE_SIDE, PATCH_SIDE, PATCHES, PHOTO_SIDE
+from collage_engine.shapes import MAP_SIDE, MAPS, MEANING, MINIATURE_SIDE, PATCH_SIDE, PATCHES, PHOTO_SIDE
 
 SIGNATURE_SIDE = 4
 _BLOCKS = 4  # patches come from different blocks of a grid this fine
@@ -18,7 +18,7 @@ _BLOCKS = 4  # patches come from different blocks of a grid this fine
 class Seen:
     size: tuple[int, int]
     maps: np.ndarray  # [MAPS, MAP_SIDE, MAP_SIDE]
-    embedding: np.ndarray
+    meaning: np.ndarray
     quality: float  # in standard deviations of the human ratings
     descriptor: np.ndarray  # the embedding as the policy sees it
     miniature: Buffer  # on the device
@@ -33,7 +33,9 @@ def see(photo: Decoded, backend: Backend) -> Seen:
     quality, descriptor = backend.run("quality", patches=cut_patches(pixels, maps, backend), embedding=embedding)
     miniature = squeeze(square[0], MINIATURE_SIDE, backend)[0]
     embedding, quality, descriptor = (backend.download(output)[0] for output in (embedding, quality, descriptor))
-    return Seen(photo.size, maps, embedding, float(quality), descriptor, miniature, signature_of(miniature, backend))
+    return Seen(
+        photo.size, maps, embedding[:MEANING], float(quality), descriptor, miniature, signature_of(miniature, backend)
+    )
 
 
 def squeeze(pixels: Buffer, side: int, backend: Backend) -> Buffer:

@@ -12,7 +12,7 @@ from collage_engine import Engine, ModelError
 from collage_engine.export.onnx import export_onnx
 from collage_engine.refine.arrangement import HEADS
 from collage_engine.refine.observation import Observation
-from collage_engine.shapes import COLLAGE_COLUMNS, PAIR_COLUMNS, TOKEN_COLUMNS
+from collage_engine.shapes import COLLAGE_COLUMNS, EMBEDDING, PAIR_COLUMNS, TOKEN_COLUMNS
 from collage_engine.train import a2c, aesthetic, checkpoint, quality
 from collage_engine.train.frozen import TorchBackend, load_trained
 from collage_engine.train.networks.policy import PolicyNetwork
@@ -28,7 +28,7 @@ def test_the_order_of_patches_does_not_matter(aggregation):
     network, patches, embedding = (
         QualityNetwork(aggregation).eval(),
         255 * torch.rand(2, 5, 1, 1, 3).expand(-1, -1, 32, 32, -1),
-        torch.rand(2, 960),
+        torch.rand(2, EMBEDDING),
     )
     score = network(patches, embedding)[0]
     assert torch.equal(network(patches[:, [3, 0, 4, 2, 1]], embedding)[0], score)

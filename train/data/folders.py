@@ -59,6 +59,8 @@ def see_folders(folders: Sequence[Path], backend: Backend) -> tuple[list[Trainin
     for path, photo in tqdm(decoded(), "seeing photos", leave=False, disable=None):
         video = str(path) if path.suffix.lower() in VIDEO_SUFFIXES else None
         (held_out if is_held_out(path.name) else training).append(TrainingPhoto(photo, see(photo, backend), video))
+    if len(training) < 3:  # too few to spare any
+        training, held_out = training + held_out, []
     if len(training) < 3:
         raise OptionError(f"training needs at least 3 photos, and {', '.join(map(str, folders))} gave {len(training)}")
     return training, held_out
