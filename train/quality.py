@@ -20,8 +20,8 @@ from collage_engine.train.run import Run
 from collage_engine.train.settings import QualitySettings
 
 BLUR_PENALTY = 0.7  # in standard deviations of the ratings
-BLUR_WEIGHT = 0.2
-MISS_SHARE = 0.3  # of what the embedding misses; asked for all of it, the patches learn the ratings by heart
+BLUR_WEIGHT = 0.05
+MISS_SHARE = 0.2  # of what the embedding misses; asked for all of it, the patches learn the ratings by heart
 
 
 def train(folders: Sequence[Path], out: Path, settings: QualitySettings, backend: Backend) -> None:

@@ -42,10 +42,10 @@ class SubjectSettings(Settings):
 class QualitySettings(Settings):
     """The quality network, on folders with images/ and ratings.csv."""
 
-    epochs: int = setting(8, "Passes over the rated photos.")
+    epochs: int = setting(6, "Passes over the rated photos.")
     weight_decay: float = setting(0.05, "Adam's weight decay.")
     aggregation: Aggregation = setting("statistics", "How the bag of patches becomes one feature.")
-    ridge: float = setting(1.5, "Shrinks the weights on the embedding.")
+    ridge: float = setting(1.2, "Shrinks the weights on the embedding.")
     fold: int = setting(0, "Which fifth of the themes is held out, from 0 to 4.")
     variants: int = setting(6, "Flipped and cropped copies of each photo.")
 

@@ -9,17 +9,17 @@ from collage_engine.cards import OUTWARD, for_sides, sizes
 from collage_engine.shapes import MAP_SIDE
 
 # The cost of losing all of each, in the layout's one currency: 1 is a subject shown e times smaller.
-SUBJECT_COST = 40.0
+SUBJECT_COST = 90.0
 ROOM_COST = 1.5  # the space around the subject, most of all above it
-GAZE_COST = 1.5
-HEAD_COST = 22.0  # of each head
-FOCUS_COST = 400.0
-LEAST_ZOOM = 0.66
-FAINTEST_HEAD = 4.0  # in map cells
-SCENE_COST = 2.0  # of cropping a scene to 1/e of its area
+GAZE_COST = 2.5
+HEAD_COST = 110.0  # of each head
+CROWD_COST = 120.0  # of the whole frame of a busy photo with people, where more may hide
+FOCUS_COST = 1000.0
+LEAST_ZOOM = 0.68
+FAINTEST_HEAD = 1.5  # in map cells
+SCENE_COST = 2.5  # of cropping a scene to 1/e of its area
 GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
-CALM, BUSY = 8.0, 22.0  # map cells of gaze that stray off the subject
-DOUBT_COST = 10.0  # of a whole frame in which heads may hide
+CALM, BUSY = 9.0, 30.0  # map cells of gaze that stray off the subject
 NOISE = 0.005  # below this, a map says nothing
 
 # A profile's columns, as in csrc/crops.h.
@@ -52,8 +52,8 @@ def weigh(
     people = _count_peaks(faces)
     # A subject that is small, doubtful or rivalled marks a scene, whose worth is its whole frame.
     certainty = _mass(subjects * subjects) / (_mass(subjects) + 3)
-    stray_gaze = _mass(gaze * (1 - subjects))
-    has_subject = np.interp(certainty, (0.45, 0.7), (0, 1)) * np.interp(stray_gaze, (CALM, BUSY), (1, 0))
+    is_calm = np.interp(_mass(gaze * (1 - subjects)), (CALM, BUSY), (1, 0))
+    has_subject = np.interp(certainty, (0.45, 0.7), (0, 1)) * is_calm
 
     def spread(part: np.ndarray, cost: float, least_mass: float) -> np.ndarray:
         return part * (cost / np.maximum(_mass(part), least_mass))[:, None, None]
@@ -64,7 +64,7 @@ def weigh(
         + spread(gaze, GAZE_COST, 5)
         # Over the mass nearby, so that a small head counts beside a large one.
         + HEAD_COST * (heads + faces) / (_NEARBY @ (heads + faces) @ _NEARBY + FAINTEST_HEAD)
-        + DOUBT_COST * np.sqrt(heads) / MAP_SIDE**2
+        + (CROWD_COST * (1 - is_calm) * np.minimum(people, 2) / 2)[:, None, None] / MAP_SIDE**2
     )
     if focus is not None:
         costs = costs + spread(focus, FOCUS_COST, 1e-6)
