@@ -236,11 +236,33 @@ VECTORISED void draw_rows(const RasterJob& job, const CardPlan* cards, const Col
   }
 }
 
+// One call's scratch memory is kept for the next: faulting in fresh pages costs a third as much as drawing.
+class Scratch {
+ public:
+  explicit Scratch(size_t bytes) : block_(bytes < kWorthKeeping ? nullptr : spare_.exchange(nullptr)) {
+    if (!block_ || block_->bytes < bytes) block_.reset(), block_.reset(new Block{bytes, Bytes(new uint8_t[bytes])});
+  }
+  ~Scratch() {
+    if (block_->bytes >= kWorthKeeping && block_->bytes <= kMostKept) delete spare_.exchange(block_.release());
+  }
+  uint8_t* get() const { return block_->data.get(); }
+
+ private:
+  using Bytes = std::unique_ptr<uint8_t[]>;
+  struct Block {
+    size_t bytes;
+    Bytes data;
+  };
+  static constexpr size_t kWorthKeeping = 1 << 20, kMostKept = 16 << 20;
+  static inline std::atomic<Block*> spare_{nullptr};
+  std::unique_ptr<Block> block_;
+};
+
 }  // namespace
 
 void rasterize_on_cpu(const RasterJob& job, int threads) {
   const RasterPlan plan = plan_raster(job, false);
-  const std::unique_ptr<uint8_t[]> scratch(new uint8_t[plan.scratch_bytes]);
+  const Scratch scratch(plan.scratch_bytes);
   if (size_t(job.collages) * job.width * job.height < 50'000) threads = 1;  // less work than starting a thread
 
   // Everything is allocated out here: an exception cannot pass through a VECTORISED function.

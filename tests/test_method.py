@@ -75,7 +75,7 @@ def test_no_action_opens_a_hole_or_undoes_the_last_swap(environment, start):
     def reckless(observation, allowed):
         return np.c_[allowed, np.full(6, 0.1) + (rng.random(6) < 0.2)].argmax(1), rng.integers(HEADS, size=(6, 9, 4))
 
-    steps = list(play(environment, environment.score(start), reckless, 25))
+    steps = list(play(environment, environment.score(start), reckless, 25, patience=25))
     assert len(steps) == 25 and steps[1][0].swaps.any() and not steps[-1][0].swaps.all()
     assert not (steps[1][0].pairs == steps[0][0].pairs).all(1)[steps[1][0].swaps].any()
     for _, _, scored in steps:

@@ -118,7 +118,7 @@ def train(folders: Sequence[Path], out: Path, settings: PolicySettings, backend:
 
 def _learn(run: Run, network: PolicyNetwork, environment: Environment, start: Scored, settings: PolicySettings) -> None:
     actor = Actor(network, len(start.score))
-    steps = list(play(environment, start, actor, settings.steps))
+    steps = list(play(environment, start, actor, settings.steps, patience=settings.steps))
     decisions = actor.decisions
     # A last decision that ended every episode led nowhere, but it too must learn from that.
     states = [start, *(scored for _, _, scored in steps)]

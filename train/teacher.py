@@ -74,7 +74,7 @@ def teach(environment: Environment, start: Scored, steps: int, rng: np.random.Ge
         noisy = np.where(PADDING, -np.inf, details[-1] + rng.gumbel(size=gains.shape))
         return np.full(len(allowed), allowed.shape[1]), noisy.argmax(-1)
 
-    for _, _, scored in play(environment, start, teacher, steps):
+    for _, _, scored in play(environment, start, teacher, steps, patience=steps):
         now = scored
     swaps = (
         np.clip(swap_gains(environment, start) - SWAP_PRICE, -LARGEST_SWAP_GAIN, LARGEST_SWAP_GAIN) / SWAP_TEMPERATURE

@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import IO
 
+import nanoarrow
 import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
 
@@ -30,7 +31,7 @@ _TO_UPRIGHT = {
 
 @dataclass(frozen=True)
 class Decoded:
-    pixels: Buffer  # [height, width, 3] uint8
+    pixels: Buffer  # [height, width, 3] uint8, perhaps with a byte of padding after each pixel
     size: tuple[int, int]  # of the upright photo at full size
     laid_on: Rgb | None = None  # the background, if the photo has transparency
 
@@ -117,7 +118,16 @@ def convert_image(
         image = image.transpose(turn)
         if turn in (_TURN.TRANSPOSE, _TURN.TRANSVERSE, _TURN.ROTATE_90, _TURN.ROTATE_270):
             width, height = height, width
-    return Decoded(np.asarray(image), (width, height), laid_on)
+    return Decoded(_pixels_of(image), (width, height), laid_on)
+
+
+def _pixels_of(image: Image.Image) -> np.ndarray:
+    """A view of Pillow's own memory, four bytes a pixel: `np.asarray` would copy it twice, holding the GIL."""
+    try:
+        padded = nanoarrow.c_array(image).child(0).view().buffer(1)
+    except ValueError:  # a large image lies in several blocks
+        return np.asarray(image)
+    return np.frombuffer(padded, np.uint8).reshape(image.height, image.width, 4)[..., :3]
 
 
 def _turn_of(image: Image.Image) -> Image.Transpose | None:

@@ -86,7 +86,9 @@ class PillowSource(Source):
         self._image = image
 
     def detached(self, decoded: Decoded) -> tuple[Source, Decoded]:
-        return PillowSource(self.name, self._image.copy()), decoded
+        copy = PillowSource(self.name, self._image.copy())
+        is_view = not decoded.is_reduced  # at full size, the pixels may be the caller's own
+        return copy, copy.decode(decoded.area, decoded.laid_on or WHITE) if is_view else decoded
 
     def _decode(self, least_pixels: float, background: Rgb) -> Decoded:
         check_size(*self._image.size)

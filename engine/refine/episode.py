@@ -1,6 +1,5 @@
 """The one episode loop. Training, inference and the baselines differ only in the policy that they hand in."""
 
-import math
 from collections.abc import Iterator
 from typing import Protocol
 
@@ -10,6 +9,8 @@ from collage_engine.refine.arrangement import STAY
 from collage_engine.refine.environment import Action, Environment, Scored
 from collage_engine.refine.observation import Observation, Observer, offer_swaps
 
+PATIENCE = 2
+
 
 class Policy(Protocol):
     def __call__(self, observation: Observation, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -17,7 +18,7 @@ class Policy(Protocol):
 
 
 def play(
-    environment: Environment, start: Scored, policy: Policy, steps: int, patience: float = math.inf
+    environment: Environment, start: Scored, policy: Policy, steps: int, patience: int = PATIENCE
 ) -> Iterator[tuple[Action, np.ndarray, Scored]]:
     """Yields each step's action, which collages are still playing, and where the action led.
 

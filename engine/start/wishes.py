@@ -70,7 +70,7 @@ def make_brief(photos: Sequence[Seen], look: Look, size: int, seed: int, control
     merits = np.array([photo.quality for photo in photos]) + 0.8 * np.log1p(np.minimum(importance.people, 6))
     merits += 0.25 * np.random.default_rng(seed).standard_normal(count)  # so that "try again" can feature another
     # A photo with far fewer pixels than its place and than the others asks for less.
-    coarseness = np.clip(resolutions / min(np.median(resolutions), 0.5), 0.15, 1)
+    coarseness = np.clip(resolutions / min(np.sort(resolutions)[count // 2], 0.5), 0.15, 1)
     hero = int(np.argmax(merits + 3 * np.log(coarseness))) if control.hero is None else control.hero
     shares, hero = _shares(merits, coarseness, hero, control)
 
@@ -79,7 +79,7 @@ def make_brief(photos: Sequence[Seen], look: Look, size: int, seed: int, control
     wishes[:, LOG_AREA] = np.log(shares * canvas_area)
     tolerance = math.log(0.85 if control.weights else SMALLEST_SHARE)
     wishes[:, LEAST_LOG_AREA] = wishes[:, LOG_AREA] + tolerance
-    wishes[:, MOST_LOG_AREA] = wishes[:, LOG_AREA] - tolerance * (1 if control.weights else 1.6)
+    wishes[:, MOST_LOG_AREA] = wishes[:, LOG_AREA] - tolerance * (1 if control.weights else 1.6 * coarseness)
     if control.hero is not None and count > 1:
         runner_up = np.delete(wishes[:, LOG_AREA], hero).max()
         wishes[:, MOST_LOG_AREA] = np.minimum(wishes[:, MOST_LOG_AREA], (wishes[hero, LOG_AREA] + runner_up) / 2 - 0.1)

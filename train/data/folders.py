@@ -34,7 +34,7 @@ def photo_paths(folder: Path) -> list[Path]:
 
 
 def read_photo(path: Path) -> np.ndarray:
-    return np.asarray(FileSource(str(path)).decode(ENOUGH_TO_SEE, WHITE).pixels)
+    return np.ascontiguousarray(FileSource(str(path)).decode(ENOUGH_TO_SEE, WHITE).pixels)
 
 
 def is_held_out(name: str) -> bool:
