@@ -10,6 +10,7 @@ from PIL import Image, ImageCms
 
 import collage_engine
 from collage_engine import PhotoError
+from collage_engine.load.pixels import pixels_of
 
 PHOTO = sample("brushes", (240, 160))
 PIXELS = np.asarray(PHOTO)
@@ -206,3 +207,11 @@ print([line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line]
 """
     result = run_python(code, tmp_path / "huge.jpg")
     assert int(result.stdout) < 250 * 1024 and not result.stderr
+
+
+def test_a_very_large_photo_is_copied_exactly_or_shrunk_without_seams():
+    image = Image.fromarray(np.random.default_rng(0).integers(256, size=(2000, 2400, 3), dtype=np.uint8))
+    assert (pixels_of(image, 1e9) == np.asarray(image)).all()
+    shrunk = pixels_of(image, 2e6)
+    expected = np.asarray(image.resize(shrunk.shape[1::-1], Image.LANCZOS), int)
+    assert 2e6 <= shrunk.size / 3 < 2.01e6 and np.abs(shrunk - expected).mean((1, 2)).max() < 1

@@ -45,7 +45,8 @@ def report(collage: Collage, output: Path, quiet: bool) -> dict[str, Any]:
         click.echo(f"Warning: {warning}", err=True)
     height, width = collage.image.shape[:2]
     if not quiet:
-        click.echo(f"{click.format_filename(output)}: {len(collage.placements)} photos, {width}x{height}")
+        count = len(collage.placements)
+        click.echo(f"{click.format_filename(output)}: {count} photo{'s' * (count != 1)}, {width}x{height}")
     return {
         "output": str(output),
         "width": width,

@@ -7,12 +7,11 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import IO
 
-import nanoarrow
-import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
 
 from collage_engine.backends.base import Buffer
 from collage_engine.load.colour import Rgb, to_eight_bits, to_srgb
+from collage_engine.load.pixels import pixels_of
 
 MAX_PHOTO_PIXELS = 250_000_000
 FORMATS = ("Jpeg", "Png", "WebP", "Tiff", "Bmp", "Gif", "Avif")
@@ -118,16 +117,7 @@ def convert_image(
         image = image.transpose(turn)
         if turn in (_TURN.TRANSPOSE, _TURN.TRANSVERSE, _TURN.ROTATE_90, _TURN.ROTATE_270):
             width, height = height, width
-    return Decoded(_pixels_of(image), (width, height), laid_on)
-
-
-def _pixels_of(image: Image.Image) -> np.ndarray:
-    """A view of Pillow's own memory, four bytes a pixel: `np.asarray` would copy it twice, holding the GIL."""
-    try:
-        padded = nanoarrow.c_array(image).child(0).view().buffer(1)
-    except ValueError:  # a large image lies in several blocks
-        return np.asarray(image)
-    return np.frombuffer(padded, np.uint8).reshape(image.height, image.width, 4)[..., :3]
+    return Decoded(pixels_of(image, least_pixels), (width, height), laid_on)
 
 
 def _turn_of(image: Image.Image) -> Image.Transpose | None:

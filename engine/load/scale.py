@@ -13,6 +13,8 @@ MOST_SURPLUS = 4
 SLACK = 1.25
 # A JPEG decoded at a reduced scale is soft at its own pixel size.
 SHARP_HEADROOM = 1.4
+# A very large decode is shrunk at once if that saves this factor of memory.
+LEAST_SHRINK = 1.3
 
 
 def first_guess(page: Page, count: int) -> float:

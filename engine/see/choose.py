@@ -44,7 +44,7 @@ def choose(
         crowding += 4 * np.maximum(1 - np.abs(times[:, None] - times) / fair_gap, 0)
 
     has_face = np.array([photo.maps[1].max() for photo in photos])
-    merits = np.array([photo.quality for photo in photos]) + 0.7 * has_face + 1.5 * np.minimum(sharpnesses, 1.1)
+    merits = np.array([photo.quality for photo in photos]) + 1.2 * has_face + 1.5 * np.minimum(sharpnesses, 1.1)
     merits -= UNFIT * (sharpnesses < min(BLURRED_BELOW, 0.75 * np.quantile(sharpnesses, 0.75)))
     chosen = list(required)
     while len(chosen) < min(count, len(photos)):
