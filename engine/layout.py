@@ -115,10 +115,10 @@ class Layout(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             content = json.loads(text)
             if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
                 raise ValueError(f'it does not say "format": "{FORMAT}"')
-            version = msgspec.convert(content.pop("format_version", None), int)
+            version = msgspec.convert(content.pop("format_version", None), int, strict=False)
             if version > FORMAT_VERSION:
                 raise LayoutError(f"{name} has the newer format {version}: upgrade collage-engine to read it")
-            layout = msgspec.convert(content, cls)
+            layout = msgspec.convert(content, cls, strict=False)  # other tools write 1600 as 1600.0
             layout._check_geometry()
         except (ValueError, RecursionError) as error:
             raise LayoutError(f"{name} is damaged: {error}") from error

@@ -107,10 +107,13 @@ _LIMITS: dict[str, tuple[type, float, float]] = {
 
 def checked_number(name: str, value: Any, kind: type, low: float, high: float) -> Any:
     """The value as a plain int or float."""
+    if kind is Integral and isinstance(value, float) and value.is_integer():
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:  # type: ignore[operator]
         limits = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" if low > -math.inf else ""
         raise OptionError(f"{name} must be a {'whole ' if kind is Integral else ''}number{limits}, not {value!r}")
-    return (int if kind is Integral else float)(value)  # type: ignore[call-overload]
+    convert: Any = int if kind is Integral else float
+    return convert(value)
 
 
 def _colour(colour: Any) -> tuple[int, int, int] | None:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from collage_engine.backends.base import Backend
+from collage_engine.refine.arrangement import PADDING
 from collage_engine.refine.environment import Environment, Scored, draw_small
 from collage_engine.refine.episode import play
 from collage_engine.refine.objective import OBJECTIVES
@@ -18,7 +19,7 @@ from collage_engine.start.search import find_start
 from collage_engine.train.data.folders import TrainingPhoto, see_folders
 from collage_engine.train.data.sets import draw_sets
 from collage_engine.train.frozen import load_trained
-from collage_engine.train.networks.policy import PADDING, PolicyNetwork
+from collage_engine.train.networks.policy import PolicyNetwork
 from collage_engine.train.run import Run
 from collage_engine.train.settings import PolicySettings
 from collage_engine.train.teacher import warm_start
@@ -94,14 +95,18 @@ def train(folders: Sequence[Path], out: Path, settings: PolicySettings, backend:
     photos, held_out = see_folders(folders, backend)
 
     def new_episode(
-        pool: Sequence[TrainingPhoto], rng: np.random.Generator, batch: int = settings.batch_size
+        pool: Sequence[TrainingPhoto], rng: np.random.Generator, batch: int = settings.batch_size, tiles: float = 0.15
     ) -> tuple[Environment, Scored]:
-        briefs, look = draw_sets(pool, batch, rng, "overlay" if rng.random() < 0.85 else "tiles")
+        briefs, look = draw_sets(pool, batch, rng, "tiles" if rng.random() < tiles else "overlay")
         environment = Environment(briefs, look, scorer, OBJECTIVES[settings.objective], settings.autocrop)
         return environment, environment.score(find_start(briefs, look))
 
     rng = np.random.default_rng(settings.seed)
-    trials = [new_episode(held_out, rng) for _ in range(1 + settings.sets // 400)] if len(held_out) > 2 else []
+    trials = (
+        [new_episode(held_out, rng, 8, tiles=0) for _ in range(min(12, 1 + settings.sets // 40))]
+        if len(held_out) > 2
+        else []
+    )
     torch.manual_seed(settings.seed)
     network = PolicyNetwork()
     trained_against = {name: trained.digest for name, trained in frozen.items()}
@@ -192,7 +197,7 @@ def _photo_gains(states: Sequence[Scored], environment: Environment) -> np.ndarr
 def _evaluate(
     run: Run, network: PolicyNetwork, trials: Sequence[tuple[Environment, Scored]], steps: int
 ) -> dict[str, float]:
-    """Greedy play on held-out photos, keeping the best state as the engine does."""
+    """Greedy play on overlays of held-out photos, keeping the best state as the engine does."""
     gains = []
     for environment, start in trials:
         states = [

@@ -77,6 +77,6 @@ class PolicySettings(Settings):
     eta: float = setting(ETA, "Eq. 1: the least share of the view that a window covers.")
     attention: bool = setting(True, "Weigh the windows' features toward the centre.")
     autocrop: bool = setting(True, "Choose the best view after each step.")
-    lessons: int = setting(400, "Batches of searched episodes that warm-start the policy; the paper has none.")
+    lessons: int = setting(640, "Batches of searched episodes that warm-start the policy; the paper has none.")
     photo_credit: bool = setting(True, "Credit a photo's details with what happens to it and its neighbours.")
     objective: Literal["default", "paper"] = setting("default", "The paper's does not count cut subjects.")

@@ -13,12 +13,12 @@ import torch
 from torch.nn import functional
 from tqdm import tqdm
 
-from collage_engine.refine.arrangement import HEADS, STAY, Arrangement, adjusted, swapped
+from collage_engine.refine.arrangement import CHOICES, HEADS, IS_STAY, PADDING, STAY, Arrangement, adjusted, swapped
 from collage_engine.refine.environment import Environment, Scored
 from collage_engine.refine.episode import play
 from collage_engine.refine.observation import Observation, offer_swaps
 from collage_engine.train import checkpoint
-from collage_engine.train.networks.policy import CHOICES, PADDING, PolicyNetwork
+from collage_engine.train.networks.policy import PolicyNetwork
 from collage_engine.train.run import Run
 from collage_engine.train.settings import PolicySettings, Settings
 
@@ -70,7 +70,7 @@ def teach(environment: Environment, start: Scored, steps: int, rng: np.random.Ge
     def teacher(observation: Observation, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         gains = np.clip(detail_gains(environment, now.state), -LARGEST_DETAIL_LOSS, LARGEST_DETAIL_GAIN)
         observations.append(observation)
-        details.append((gains - DETAIL_PRICE * (1 - np.eye(CHOICES)[STAY])) / DETAIL_TEMPERATURE)
+        details.append((gains - DETAIL_PRICE * ~IS_STAY) / DETAIL_TEMPERATURE)
         noisy = np.where(PADDING, -np.inf, details[-1] + rng.gumbel(size=gains.shape))
         return np.full(len(allowed), allowed.shape[1]), noisy.argmax(-1)
 

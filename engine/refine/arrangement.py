@@ -17,6 +17,10 @@ LAYER_MOVES = np.array([1, -1, 0])  # to the top, to the bottom, stay
 TILTS = np.array([-TILT_STEP, 0, TILT_STEP])
 HEADS = (len(SHIFTS), len(SHIFTS), len(LAYER_MOVES), len(TILTS))
 STAY = np.array([2, 2, 2, 1])
+# As the policy lays them out: [heads, CHOICES], of which the shorter heads lack the last.
+CHOICES = max(HEADS)
+PADDING = np.arange(CHOICES) >= np.array(HEADS)[:, None]
+IS_STAY = np.arange(CHOICES) == STAY[:, None]
 
 LARGEST_SHIFT = 0.12  # of the cell
 LARGEST_TILT = 3.5

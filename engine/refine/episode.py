@@ -23,7 +23,7 @@ def play(
     """Yields each step's action, which collages are still playing, and where the action led.
 
     A collage swaps until its policy says stop. From that same step on, it adjusts details, until it
-    changes nothing or `patience` steps in a row have found no better state.
+    changes nothing or `patience` steps in a row have not bettered its best gain.
     """
     batch, overlaps = len(start.score), environment.look.overlaps
     if not steps or not (environment.may_swap or overlaps):
@@ -43,7 +43,10 @@ def play(
         if swapping.any():
             offer = offer_swaps(environment, now.state.grid, action.pairs)
         yield action, playing, now
-        best, fruitless = np.maximum(best, now.score), (fruitless + ~swapping) * (now.score <= best)
+        best, fruitless = (
+            np.maximum(best, now.score),
+            (fruitless + ~swapping) * (now.score <= best) * (best > start.score),
+        )
         playing = playing & (fruitless < patience)
         if not playing.any():
             return

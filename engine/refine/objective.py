@@ -11,7 +11,7 @@ from collage_engine.start.grid import Grid
 from collage_engine.start.wishes import CENTRE_PULL, LEAST_LOG_AREA, MOST_LOG_AREA
 
 BOUNDS_COST = 10.0  # for each unit of log area that a photo shows too little or too much
-TILT_COST = 1.0  # for each squared degree away from the overlay's look
+TILT_COST = 0.6  # for each squared degree away from the overlay's look
 SAME_TILT_COST = 0.35  # for leaning the way that the neighbours do
 OVERLAP_REWARD = 0.5  # for each side that lies over a neighbour
 OVERLAP_DEPTH = 0.08  # in sides of the cell; deeper earns little more

@@ -41,6 +41,11 @@ class Observation:
     pair_members: np.ndarray  # [B, P, 2, N], one-hot
     pair_facts: np.ndarray  # [B, P, PAIR_COLUMNS]
 
+    @property
+    def gain(self) -> np.ndarray:
+        """[B]: over the start, squashed."""
+        return self.collage[:, -1]
+
 
 def offer_swaps(environment: Environment, grid: Grid, last_pairs: np.ndarray | None = None) -> Offer:
     batch, count = grid.sides.shape[:2]

@@ -46,9 +46,9 @@ def read_ratings(folder: Path) -> list[RatedPhoto]:
 def read_table(path: Path) -> list[tuple[str, float, str]]:
     try:
         lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip(" \t,;")]
-        reader = csv.DictReader(lines, delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True)
-    except (OSError, UnicodeError, IndexError) as error:
+    except (OSError, UnicodeError) as error:
         raise OptionError(f"cannot read {path} as a UTF-8 table: {error}") from error
+    reader = csv.DictReader(lines, delimiter=max(",;\t", key="".join(lines[:1]).count), skipinitialspace=True)
     names = reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
     column = "beauty_mean" if "beauty_mean" in names else "rating"
     if "file" not in names or column not in names or len(lines) < 2:

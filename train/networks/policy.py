@@ -2,18 +2,15 @@
 
 import itertools
 
-import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from collage_engine.refine.arrangement import HEADS
+from collage_engine.refine.arrangement import CHOICES, HEADS
 from collage_engine.refine.observation import Observation
 from collage_engine.shapes import COLLAGE_COLUMNS, LSTM_LAYERS, LSTM_WIDTH, PAIR_COLUMNS, TOKEN_COLUMNS
 
 TOKEN_WIDTH = 128
-CHOICES = max(HEADS)
-PADDING = np.arange(CHOICES) >= np.array(HEADS)[:, None]  # the choices that shorter heads lack
 LOGIT_GAIN = 5.0  # useful logits are large, and small weights would take long to reach them
 
 
