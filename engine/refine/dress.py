@@ -78,7 +78,7 @@ def _feathers(grid: Grid, look: Look, profiles: np.ndarray) -> np.ndarray:
     widest = np.minimum(look.feather, 0.35 * for_sides(size))
     depth = widest / for_sides(size) * ~grid.outer
     crops = best_crops(profiles, size[..., 0] / size[..., 1], depth)[..., :4]
-    bearable = widest / (1 + np.minimum(edge_costs(profiles, crops, depth) / 1.5, 1.6))
+    bearable = widest / (1 + np.minimum(edge_costs(profiles, crops, depth) / 5, 1.6))
     widths = np.full(grid.seams.shape, np.inf)
     np.minimum.at(widths, (np.arange(len(widths))[:, None, None], grid.sides), bearable)
     return grid.at_sides(widths) * ~grid.outer
