@@ -10,6 +10,7 @@ from collage_engine.refine.environment import Action, Environment, Scored
 from collage_engine.refine.observation import Observation, Observer, offer_swaps
 
 PATIENCE = 2
+WORTHWHILE = 0.5  # a step that adds less to the best score does not pay for its time
 
 
 class Policy(Protocol):
@@ -23,7 +24,7 @@ def play(
     """Yields each step's action, which collages are still playing, and where the action led.
 
     A collage swaps until its policy says stop. From that same step on, it adjusts details, until it
-    changes nothing or `patience` steps in a row have not bettered its best gain.
+    changes nothing, or has gained and then spent `patience` steps in a row for little.
     """
     batch, overlaps = len(start.score), environment.look.overlaps
     if not steps or not (environment.may_swap or overlaps):
@@ -43,10 +44,8 @@ def play(
         if swapping.any():
             offer = offer_swaps(environment, now.state.grid, action.pairs)
         yield action, playing, now
-        best, fruitless = (
-            np.maximum(best, now.score),
-            (fruitless + ~swapping) * (now.score <= best) * (best > start.score),
-        )
-        playing = playing & (fruitless < patience)
+        fruitless = (fruitless + ~swapping) * (now.score < best + WORTHWHILE)
+        best = np.maximum(best, now.score)
+        playing = playing & ((fruitless < patience) | (best <= start.score))
         if not playing.any():
             return
