@@ -26,6 +26,7 @@ LOG_ASPECT, LOG_AREA, LEAST_LOG_AREA, MOST_LOG_AREA, CENTRE_PULL, COLOUR, CROP_C
 
 SMALLEST_SHARE = 0.66  # of the area wished for
 HERO_LEAD = 1.3  # a named hero's area over any other's
+YIELD_TO_SIZES = 0.1  # of the crops' costs where the caller sets sizes, or they would outweigh that wish
 LARGEST_ENLARGEMENT = 3.0  # past this, a photo is not zoomed into
 UNCROPPED_COST = 6.0  # for each unit of log aspect that a whole photo leaves empty
 
@@ -82,11 +83,14 @@ def make_brief(photos: Sequence[Seen], look: Look, size: int, seed: int, control
     wishes[:, MOST_LOG_AREA] = wishes[:, LOG_AREA] - tolerance * (1 if control.weights else 1.6 * coarseness)
     if control.hero is not None and count > 1:
         runner_up = np.delete(wishes[:, LOG_AREA], hero).max()
-        wishes[:, MOST_LOG_AREA] = np.minimum(wishes[:, MOST_LOG_AREA], (wishes[hero, LOG_AREA] + runner_up) / 2 - 0.1)
-        wishes[hero, [LEAST_LOG_AREA, MOST_LOG_AREA]] = (wishes[hero, LOG_AREA] + runner_up) / 2 + 0.1, 0
+        lead = wishes[hero, LOG_AREA] - runner_up
+        wishes[:, MOST_LOG_AREA] = np.minimum(wishes[:, MOST_LOG_AREA], runner_up + 0.15 * lead)
+        wishes[hero, [LEAST_LOG_AREA, MOST_LOG_AREA]] = runner_up + 0.85 * lead, 0
     wishes[hero, CENTRE_PULL] = 1.5
     wishes[:, COLOUR] = np.array([photo.signature for photo in photos]).mean((1, 2)) @ _OPPONENT_COLOURS
     wishes[:, CROP_COSTS] = _crop_costs(importance.profiles) if look.crop else UNCROPPED_COST * np.abs(_SHAPES)
+    if control.hero is not None or control.weights:
+        wishes[~pinned, CROP_COSTS] *= YIELD_TO_SIZES
     return Brief(photos, importance, wishes, pinned, control, seed)
 
 
