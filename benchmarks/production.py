@@ -172,7 +172,7 @@ print(time.perf_counter() - start, *[line.split()[1] for line in open("/proc/sel
 
 
 def main() -> None:
-    checks: dict[str, Callable[[Sequence[Path], Path], bool]] = {
+    checks: dict[str, Callable[..., bool]] = {
         "soak": soak,
         "batch": batch,
         "resume": resume,
@@ -181,9 +181,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("photos", type=Path, help="a folder of at least 8 JPEGs")
+    parser.add_argument("--count", type=int, help="fewer or more calls or albums than the check's own number")
     args = parser.parse_args()
+    count = [args.count] if args.count and args.check != "memory" else []
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(not checks[args.check](list_photos(args.photos), Path(scratch)))
+        sys.exit(not checks[args.check](list_photos(args.photos), Path(scratch), *count))
 
 
 if __name__ == "__main__":
