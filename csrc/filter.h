@@ -72,14 +72,14 @@ constexpr int kMostRoundedTaps = 256;
 
 HOST_DEVICE uint8_t exact_to_level(int32_t sum) { return uint8_t(to_level(int16_t((sum >> 7) - 128 * 128))); }
 
-HOST_DEVICE uint8_t filter_byte(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps) {
-  int32_t sum = 0;
-  if (taps > kMostRoundedTaps) {
-    for (int tap = 0; tap < taps; ++tap) sum += first[tap * stride] * weights[tap];
-    return exact_to_level(sum);
-  }
-  for (int tap = 0; tap < taps; ++tap) sum += weigh(centred(first[tap * stride]), weights[tap]);
-  return uint8_t(to_level(int16_t(sum)));
+template <int kChannels = 3>
+HOST_DEVICE void filter_pixel(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* out) {
+  const bool exact = taps > kMostRoundedTaps;
+  int32_t sums[kChannels] = {};
+  for (int tap = 0; tap < taps; ++tap, first += stride)
+    for (int c = 0; c < kChannels; ++c)
+      sums[c] += exact ? first[c] * weights[tap] : weigh(centred(first[c]), weights[tap]);
+  for (int c = 0; c < kChannels; ++c) out[c] = exact ? exact_to_level(sums[c]) : uint8_t(to_level(int16_t(sums[c])));
 }
 
 }  // namespace collage

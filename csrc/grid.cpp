@@ -150,7 +150,7 @@ float fit_seams(const Wish* wishes, const Sides* sides, int count, float* seams,
     const float log_width = quick_log(cell.right - cell.left), log_height = quick_log(cell.bottom - cell.top);
     costs[i] = place_cost(wishes[i], cell, {seams[2], seams[3]}, log_width, log_height) +
                (fitter.near_miss_cost(sides[i].right) + fitter.near_miss_cost(sides[i].bottom)) / 2;
-    total += costs[i] + crop_cost(wishes[i], log_width - log_height);
+    total += costs[i] + crop_cost(wishes[i], wishes[i].crop_costs, 0, log_width - log_height);
   }
   return total + add_company_costs(order.data(), cells.data(), count, costs);
 }

@@ -11,11 +11,14 @@ namespace collage {
 constexpr int kShapes = 41;
 constexpr float kShapeStep = 0.06f;
 
-// What a photo asks of its cell: one row of the `wishes` array of collage_engine.wishes.
-struct Wish {
+struct Place {
   float log_aspect;
   float log_area, least_log_area, most_log_area;  // in canvas units
   float centre_pull;
+};
+
+// What a photo asks of its cell: one row of the `wishes` array of collage_engine.wishes.
+struct Wish : Place {
   float colour[3];
   float crop_costs[kShapes];
 };
@@ -45,15 +48,17 @@ inline float quick_log(float x) {
          x * (2.8212026f + x * (-1.4699568f + x * (0.44717955f - 0.056570851f * x)));
 }
 
-inline float crop_cost(const Wish& wish, float log_aspect) {
+// The photo's table starts at `costs[first]`.
+inline float crop_cost(const Place& wish, const float* costs, int first, float log_aspect) {
   const float at = (log_aspect - wish.log_aspect) * (1 / kShapeStep) + kShapes / 2;
   const float inside = clamp(at, 0.f, kShapes - 1.001f);
   const int k = int(inside);
-  return wish.crop_costs[k] + (wish.crop_costs[k + 1] - wish.crop_costs[k]) * (inside - k) + 0.5f * fabsf(at - inside);
+  const float low = costs[first + k], high = costs[first + k + 1];
+  return low + (high - low) * (inside - k) + 0.5f * fabsf(at - inside);
 }
 
 // Size, shape and place, whatever the crop.
-inline float place_cost(const Wish& wish, const Cell& cell, Canvas canvas, float log_width, float log_height) {
+inline float place_cost(const Place& wish, const Cell& cell, Canvas canvas, float log_width, float log_height) {
   constexpr float kArea = 0.5f, kBounds = 25.f, kShape = 0.15f, kSliver = 6.f, kSliverFrom = 0.7f;
   const float log_area = log_width + log_height, log_aspect = log_width - log_height, off = log_area - wish.log_area;
   const float beyond = greater(wish.least_log_area - log_area, 0.f) + greater(log_area - wish.most_log_area, 0.f);
@@ -65,9 +70,13 @@ inline float place_cost(const Wish& wish, const Cell& cell, Canvas canvas, float
          kSliver * thin * thin + wish.centre_pull * (x * x + y * y);
 }
 
-inline float cell_cost(const Wish& wish, const Cell& cell, Canvas canvas) {
+inline float cell_cost(const Place& wish, const float* costs, int first, const Cell& cell, Canvas canvas) {
   const float log_width = quick_log(cell.right - cell.left), log_height = quick_log(cell.bottom - cell.top);
-  return crop_cost(wish, log_width - log_height) + place_cost(wish, cell, canvas, log_width, log_height);
+  return crop_cost(wish, costs, first, log_width - log_height) + place_cost(wish, cell, canvas, log_width, log_height);
+}
+
+inline float cell_cost(const Wish& wish, const Cell& cell, Canvas canvas) {
+  return cell_cost(wish, wish.crop_costs, 0, cell, canvas);
 }
 
 // Adds to each cell's cost what neighbours that look alike, and a lopsided canvas, cost. Returns the sum added.

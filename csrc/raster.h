@@ -43,18 +43,25 @@ struct Ruler {
   HOST_DEVICE float at(float x, float y) const { return per_x * x + (per_y * y + at_origin); }
 };
 
+// A box of output pixels, perhaps empty.
+struct Area {
+  int left, top, right, bottom;
+  HOST_DEVICE bool has_row(int y) const { return top <= y && y < bottom; }
+  HOST_DEVICE bool has(int x, int y) const { return left <= x && x < right && has_row(y); }
+};
+
 struct CardPlan {
   Photo photo;
   int index;
   float shades_cards;  // 1, or 0 where all cards share a layer and only the background takes shadows
   Finish finish;
   Ruler across, down;
-  float reach;                   // how far border and shadow extend past the card
-  int left, top, right, bottom;  // the output pixels that it can touch; empty if none
-  Axis scale_x, scale_y;         // texture column or row -> photo
-  Axis shear_y;                  // texture column -> its texture row, relative to the output row
-  Axis shear_x;                  // output row - top -> its texture column, relative to the output column
-  int first_column, columns;     // the photo's columns that are read
+  float reach;                // how far border and shadow extend past the card
+  Area touched, pictured;     // the output pixels that all of it can touch, and that its photo can
+  Axis scale_x, scale_y;      // texture column or row -> photo
+  Axis shear_y;               // texture column -> its texture row, relative to the output row
+  Axis shear_x;               // output row - pictured.top -> its texture column, relative to the output column
+  int first_column, columns;  // the photo's columns that are read
   size_t texture, texture_stride;
   size_t squeezed;  // the photo after scale_y alone; the CPU keeps only a band of it
 
@@ -71,7 +78,11 @@ struct RasterPlan {
 // Vector loops read and write whole blocks, so rows carry this many spare bytes.
 constexpr int kBlock = 64;
 
-RasterPlan plan_raster(const RasterJob& job, bool keep_squeezed);
+struct Rows {
+  int top, bottom;
+};
+
+RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_squeezed);
 void rasterize_on_cpu(const RasterJob& job, int threads);
 
 // The shares of a pixel that a card's photo, its photo and border together, and its shadow cover.

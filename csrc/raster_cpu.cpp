@@ -10,7 +10,7 @@ namespace collage {
 namespace {
 
 constexpr int kBand = kBlock / 4;  // the rows that are scaled together: one block, once transposed
-constexpr int kRowsATask = 64;
+constexpr int kRowsATask = 64, kStripPixels = 3'000'000;
 
 // A filter's rows are too many short streams for the hardware to foresee. The address may lie outside the photo.
 void prefetch([[maybe_unused]] const uint8_t* from, [[maybe_unused]] ptrdiff_t offset) {
@@ -54,7 +54,7 @@ void filter_block(const uint8_t* first, ptrdiff_t stride, const int16_t* weights
 // Stays within `bytes` on both sides, since either may be the caller's own array.
 void filter_row(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* out, int bytes) {
   if (bytes < kBlock) {
-    for (int k = 0; k < bytes; ++k) out[k] = filter_byte(first + k, stride, weights, taps);
+    for (int k = 0; k < bytes; ++k) filter_pixel<1>(first + k, stride, weights, taps, out + k);
     return;
   }
   for (int done = 0; done < bytes; done += kBlock) {
@@ -130,6 +130,12 @@ void shear_block(const uint8_t* first, const int16_t* weights, size_t stride, in
 
 struct Span {
   int left, right;
+  bool empty() const { return left >= right; }
+  // The overlap, or an empty span inside `outer`.
+  Span within(Span outer) const {
+    const int low = clamp(left, outer.left, outer.right);
+    return {low, clamp(right, low, outer.right)};
+  }
 };
 
 // The part of `span` in row y that is at least `low` and `high` pixels inside the ruler's two ends.
@@ -152,7 +158,7 @@ struct Row {
 
 // Returns the card's photo along a span of the row, from the span's first pixel.
 const uint8_t* sample_row(const CardPlan& card, const ColumnShear& shear, uint8_t* scratch, Row row, Span span) {
-  const int taps = card.shear_x.taps, first = span.left + card.shear_x.firsts(scratch)[row.y - card.top];
+  const int taps = card.shear_x.taps, first = span.left + card.shear_x.firsts(scratch)[row.y - card.pictured.top];
   const int end = first + span.right - span.left + taps - 1;
   const auto texel = [&](int x) {
     return scratch + card.texture + (row.y + card.shear_y.firsts(scratch)[x]) * card.texture_stride + x * 3;
@@ -165,10 +171,11 @@ const uint8_t* sample_row(const CardPlan& card, const ColumnShear& shear, uint8_
                   row.slid + (x - first) * 3 + k);
   }
   for (int k = 0; k < (span.right - span.left) * 3; k += kBlock)
-    filter_block(row.slid + k, 3, card.shear_x.weights(scratch, row.y - card.top), taps, row.photo + k);
+    filter_block(row.slid + k, 3, card.shear_x.weights(scratch, row.y - card.pictured.top), taps, row.photo + k);
   return row.photo;
 }
 
+// `photo` is null where only border and shadow fall.
 void draw_edge(const CardPlan& card, Row row, Span span, const uint8_t* photo) {
   constexpr int kLanes = 16;
   for (int left = span.left; left < span.right; left += kLanes) {
@@ -179,30 +186,59 @@ void draw_edge(const CardPlan& card, Row row, Span span, const uint8_t* photo) {
     }
     const int count = lesser(kLanes, span.right - left);
     uint8_t* pixel = row.pixels + left * 3;
-    for (int k = 0; k < count; ++k, pixel += 3, photo += 3) {
+    for (int k = 0; k < count; ++k, pixel += 3) {
       const Mix mix{keep[k], photo_share[k], border[k], alpha[k]};
-      for (int c = 0; c < 3; ++c) pixel[c] = mix_level(mix, pixel[c], photo[c], card.finish.border_colour[c]);
+      const int at = (left + k - span.left) * 3;
+      for (int c = 0; c < 3; ++c)
+        pixel[c] = mix_level(mix, pixel[c], photo ? photo[at + c] : 0, card.finish.border_colour[c]);
       row.alpha[left + k] = mix.alpha;
       if (row.owners && takes_pixel(mix, row.owners[left + k])) row.owners[left + k] = int16_t(card.index);
     }
   }
 }
 
-void draw_card(const CardPlan& card, const ColumnShear& shear, uint8_t* scratch, Row row) {
-  Span all{card.left, card.right};
-  for (const Ruler* ruler : {&card.across, &card.down}) all = narrowed(all, *ruler, row.y, -card.reach, -card.reach);
-  if (all.left == all.right) return;
-  const uint8_t* photo = sample_row(card, shear, scratch, row, all);
-  Span solid = all;
-  const float inset = 0.5f + 0.3f * card.finish.corner;
-  for (const Ruler* ruler : {&card.across, &card.down})
-    solid = narrowed(solid, *ruler, row.y, inset + ruler->fade_low, inset + ruler->fade_high);
+// Where one card crosses a row: with its border and shadow, with its photo, and with nothing but its photo.
+struct Crossing {
+  const CardPlan* card;
+  const ColumnShear* shear;
+  Span all, pictured, solid;
+};
 
-  draw_edge(card, row, {all.left, solid.left}, photo);
-  std::memcpy(row.pixels + solid.left * 3, photo + (solid.left - all.left) * 3, size_t(solid.right - solid.left) * 3);
+Crossing cross(const CardPlan& card, const ColumnShear& shear, int y) {
+  const auto inset = [&](Span span, float depth, float faded) {
+    for (const Ruler* ruler : {&card.across, &card.down})
+      span = narrowed(span, *ruler, y, depth + faded * ruler->fade_low, depth + faded * ruler->fade_high);
+    return span;
+  };
+  const Span all = inset({card.touched.left, card.touched.right}, -card.reach, 0);
+  const Span pictured = card.pictured.has_row(y) ? Span{card.pictured.left, card.pictured.right} : Span{};
+  return {&card, &shear, all, pictured.within(all), inset(pictured.within(all), 0.5f + 0.3f * card.finish.corner, 1)};
+}
+
+void draw_span(const Crossing& crossing, uint8_t* scratch, Row row, Span span) {
+  const CardPlan& card = *crossing.card;
+  const Span pictured = crossing.pictured.within(span), solid = crossing.solid.within(pictured);
+  draw_edge(card, row, {span.left, pictured.left}, nullptr);
+  draw_edge(card, row, {pictured.right, span.right}, nullptr);
+  if (pictured.empty()) return;
+  const uint8_t* photo = sample_row(card, *crossing.shear, scratch, row, pictured);
+  const auto from = [&](int x) { return photo + (x - pictured.left) * 3; };
+  draw_edge(card, row, {pictured.left, solid.left}, photo);
+  std::copy(from(solid.left), from(solid.right), row.pixels + solid.left * 3);
   std::fill(row.alpha + solid.left, row.alpha + solid.right, 1.f);
   if (row.owners) std::fill(row.owners + solid.left, row.owners + solid.right, int16_t(card.index));
-  draw_edge(card, row, {solid.right, all.right}, photo + (solid.right - all.left) * 3);
+  draw_edge(card, row, {solid.right, pictured.right}, from(solid.right));
+}
+
+// Leaves out what the cards above will cover: half of all shadows.
+void draw_card(const Crossing* crossing, const Crossing* end, uint8_t* scratch, Row row) {
+  for (Span rest = crossing->all; !rest.empty();) {
+    Span covered{rest.right, rest.right};
+    for (const Crossing* above = crossing + 1; above < end; ++above)
+      if (const Span part = above->solid.within(rest); !part.empty() && part.left < covered.left) covered = part;
+    draw_span(*crossing, scratch, row, {rest.left, covered.left});
+    rest.left = covered.right;
+  }
 }
 
 void add_background(Row row, int width, const float* background) {
@@ -219,18 +255,20 @@ void add_background(Row row, int width, const float* background) {
 
 size_t line_bytes(int width) { return (size_t(width) * 3 + 3 * kBlock) / 4 * 4; }
 
-VECTORISED void draw_rows(const RasterJob& job, const CardPlan* cards, const ColumnShear* shears, int collage, int top,
-                          uint8_t* scratch, uint8_t* lines, float* alpha) {
+VECTORISED void draw_rows(const RasterJob& job, const CardPlan* cards, const ColumnShear* shears, int collage,
+                          Rows rows, uint8_t* scratch, uint8_t* lines, float* alpha, Crossing* crossings) {
   const int width = job.width;
-  for (int y = top; y < lesser(top + kRowsATask, job.height); ++y) {
+  for (int y = rows.top; y < rows.bottom; ++y) {
     const size_t start = (size_t(collage) * job.height + y) * width;
     const Row row{y,     job.pixels + start * 3,   job.owners ? job.owners + start : nullptr, alpha,
                   lines, lines + line_bytes(width)};
     std::memset(row.pixels, 0, size_t(width) * 3);
     std::fill_n(alpha, width, 0.f);
     if (row.owners) std::fill_n(row.owners, width, int16_t(-1));
+    Crossing* end = crossings;
     for (int k = 0; k < job.count; ++k)
-      if (cards[k].top <= y && y < cards[k].bottom) draw_card(cards[k], shears[k], scratch, row);
+      if (cards[k].touched.has_row(y)) *end++ = cross(cards[k], shears[k], y);
+    for (const Crossing* crossing = crossings; crossing < end; ++crossing) draw_card(crossing, end, scratch, row);
     add_background(row, width, job.finish.background);
     if (job.alpha) std::transform(alpha, alpha + width, job.alpha + start, alpha_level);
   }
@@ -258,10 +296,8 @@ class Scratch {
   std::unique_ptr<Block> block_;
 };
 
-}  // namespace
-
-void rasterize_on_cpu(const RasterJob& job, int threads) {
-  const RasterPlan plan = plan_raster(job, false);
+void rasterize_part(const RasterJob& job, Rows rows, int threads) {
+  const RasterPlan plan = plan_raster(job, rows, false);
   const Scratch scratch(plan.scratch_bytes);
   if (size_t(job.collages) * job.width * job.height < 50'000) threads = 1;  // less work than starting a thread
 
@@ -283,14 +319,24 @@ void rasterize_on_cpu(const RasterJob& job, int threads) {
     scale_rows(*card, top, scratch.get(), work.get());
   });
 
-  const size_t tasks = (job.height + kRowsATask - 1) / kRowsATask;
+  const size_t tasks = (rows.bottom - rows.top + kRowsATask - 1) / kRowsATask;
   parallel_for(job.collages * tasks, threads, [&](size_t k) {
     std::vector<uint8_t> lines(2 * line_bytes(job.width));
     std::vector<float> alpha(job.width + kBlock, 1.f);
+    std::vector<Crossing> crossings(job.count);
     const size_t collage = k / tasks, first = collage * job.count;
-    draw_rows(job, &plan.cards[first], &shears[first], int(collage), int(k % tasks) * kRowsATask, scratch.get(),
-              lines.data(), alpha.data());
+    const int top = rows.top + int(k % tasks) * kRowsATask;
+    draw_rows(job, &plan.cards[first], &shears[first], int(collage), {top, lesser(top + kRowsATask, rows.bottom)},
+              scratch.get(), lines.data(), alpha.data(), crossings.data());
   });
+}
+
+}  // namespace
+
+// A poster is drawn in strips: its textures would take more memory than the poster itself.
+void rasterize_on_cpu(const RasterJob& job, int threads) {
+  const int rows = job.collages > 1 ? job.height : greater(kStripPixels / job.width, 4 * kRowsATask);
+  for (int top = 0; top < job.height; top += rows) rasterize_part(job, {top, lesser(top + rows, job.height)}, threads);
 }
 
 }  // namespace collage

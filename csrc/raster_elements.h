@@ -5,6 +5,16 @@
 
 namespace collage {
 
+struct Position {
+  int x, y;
+};
+
+// In 32 bits where that will do: a GPU takes several times as long to divide in 64.
+HOST_DEVICE Position position_of(size_t i, int width) {
+  const size_t y = i >> 32 ? i / width : uint32_t(i) / uint32_t(width);
+  return {int(i - y * width), int(y)};
+}
+
 struct FillTaps {
   const CardPlan* cards;
   uint8_t* scratch;
@@ -21,13 +31,11 @@ struct ScaleDown {
     const CardPlan& card = cards[group];
     const Axis& axis = card.scale_y;
     if (i >= size_t(card.columns) * axis.count) return;
-    const int x = int(i % card.columns), y = int(i / card.columns);
+    const auto [x, y] = position_of(i, card.columns);
     const Photo& photo = card.photo;
     const uint8_t* first = photo.pixels + axis.firsts(scratch)[y] * photo.row_stride +
                            ptrdiff_t(card.first_column + x) * photo.pixel_stride;
-    for (int c = 0; c < 3; ++c)
-      scratch[card.squeezed + i * 3 + c] =
-          filter_byte(first + c, photo.row_stride, axis.weights(scratch, y), axis.taps);
+    filter_pixel(first, photo.row_stride, axis.weights(scratch, y), axis.taps, scratch + card.squeezed + i * 3);
   }
 };
 
@@ -38,12 +46,11 @@ struct ScaleAcross {
     const CardPlan& card = cards[group];
     const Axis& axis = card.scale_x;
     if (i >= size_t(axis.count) * card.scale_y.count) return;
-    const int x = int(i % axis.count);
-    const size_t y = i / axis.count;
+    const auto [x, y] = position_of(i, axis.count);
     const uint8_t* first =
-        scratch + card.squeezed + (y * card.columns + axis.firsts(scratch)[x] - card.first_column) * 3;
+        scratch + card.squeezed + (size_t(y) * card.columns + axis.firsts(scratch)[x] - card.first_column) * 3;
     uint8_t* texel = scratch + card.texture + y * card.texture_stride + x * 3;
-    for (int c = 0; c < 3; ++c) texel[c] = filter_byte(first + c, 3, axis.weights(scratch, x), axis.taps);
+    filter_pixel(first, 3, axis.weights(scratch, x), axis.taps, texel);
   }
 };
 
@@ -52,32 +59,33 @@ struct DrawPixel {
   const CardPlan* cards;
   uint8_t* scratch;
 
-  HOST_DEVICE uint8_t sample(const CardPlan& card, int x, int y, int channel) const {
-    const int first = x + card.shear_x.firsts(scratch)[y - card.top];
-    const int16_t* weights = card.shear_x.weights(scratch, y - card.top);
-    int16_t sum = 0;
-    for (int tap = 0; tap < card.shear_x.taps; ++tap) {
-      const int column = first + tap;
-      const uint8_t* texel =
-          scratch + card.texture + (y + card.shear_y.firsts(scratch)[column]) * card.texture_stride + column * 3;
-      const uint8_t slid =
-          filter_byte(texel + channel, card.texture_stride, card.shear_y.weights(scratch, column), card.shear_y.taps);
-      sum += weigh(centred(slid), weights[tap]);
+  // All three channels at once, so that each tap list is read once.
+  HOST_DEVICE void sample(const CardPlan& card, int x, int y, uint8_t* levels) const {
+    const Axis across = card.shear_x, down = card.shear_y;
+    const int row = y - card.pictured.top, first = x + across.firsts(scratch)[row];
+    const size_t stride = card.texture_stride;
+    int16_t sums[3] = {0, 0, 0};
+    for (int tap = 0, column = first; tap < across.taps; ++tap, ++column) {
+      const uint8_t* texel = scratch + card.texture + (y + down.firsts(scratch)[column]) * stride + column * 3;
+      uint8_t slid[3];
+      filter_pixel(texel, stride, down.weights(scratch, column), down.taps, slid);
+      for (int c = 0; c < 3; ++c) sums[c] += weigh(centred(slid[c]), across.weights(scratch, row)[tap]);
     }
-    return uint8_t(to_level(sum));
+    for (int c = 0; c < 3; ++c) levels[c] = uint8_t(to_level(sums[c]));
   }
 
   HOST_DEVICE void operator()(size_t collage, size_t i) const {
-    const int x = int(i % job.width), y = int(i / job.width);
+    const auto [x, y] = position_of(i, job.width);
     uint8_t levels[3] = {0, 0, 0};
     float alpha = 0;
     int16_t owner = -1;
     for (int k = 0; k < job.count; ++k) {
       const CardPlan& card = cards[collage * job.count + k];
-      if (x < card.left || x >= card.right || y < card.top || y >= card.bottom) continue;
+      if (!card.touched.has(x, y)) continue;
       const Mix mix = mix_at(card, float(x), float(y), alpha);
-      for (int c = 0; c < 3; ++c)
-        levels[c] = mix_level(mix, levels[c], mix.photo > 0 ? sample(card, x, y, c) : 0, card.finish.border_colour[c]);
+      uint8_t photo[3] = {0, 0, 0};
+      if (mix.photo > 0 && card.pictured.has(x, y)) sample(card, x, y, photo);
+      for (int c = 0; c < 3; ++c) levels[c] = mix_level(mix, levels[c], photo[c], card.finish.border_colour[c]);
       alpha = mix.alpha;
       if (takes_pixel(mix, owner)) owner = int16_t(card.index);
     }
@@ -90,7 +98,7 @@ struct DrawPixel {
 
 template <class Executor>
 void run(const RasterJob& job, Executor& executor) {
-  const RasterPlan plan = plan_raster(job, true);
+  const RasterPlan plan = plan_raster(job, {0, job.height}, true);
   size_t samples = 0, squeezed = 0, texels = 0;
   for (const CardPlan& card : plan.cards) {
     for (int which = 0; which < 4; ++which) samples = greater(samples, size_t(card.axis(which).count));

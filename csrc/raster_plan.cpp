@@ -50,21 +50,22 @@ void plan_texture(CardPlan& plan, const Linear& photo_x, const Linear& photo_y, 
   // With u = x + a y and v = y + b u, the photo's x depends on u alone and its y on v alone.
   const double a = photo_x.per_y / photo_x.per_x;
   const double step_y = photo_y.per_y - photo_y.per_x * a, b = photo_y.per_x / step_y;
+  const Area area = plan.pictured;
   const int pad = a == 0 && b == 0 ? 0 : int(filter) + 1;
-  const double a_top = a * plan.top, a_bottom = a * (plan.bottom - 1);
-  const int u0 = to_count(std::floor(plan.left + std::min(a_top, a_bottom))) - pad;
-  const int u1 = to_count(std::ceil(plan.right + std::max(a_top, a_bottom))) + pad;
-  const int v0 = to_count(std::floor(plan.top + std::min(b * u0, b * u1))) - pad;
-  const int v1 = to_count(std::ceil(plan.bottom + std::max(b * u0, b * u1))) + pad;
+  const double a_top = a * area.top, a_bottom = a * (area.bottom - 1);
+  const int u0 = to_count(std::floor(area.left + std::min(a_top, a_bottom))) - pad;
+  const int u1 = to_count(std::ceil(area.right + std::max(a_top, a_bottom))) + pad;
+  const int v0 = to_count(std::floor(area.top + std::min(b * u0, b * u1))) - pad;
+  const int v1 = to_count(std::ceil(area.bottom + std::max(b * u0, b * u1))) + pad;
   plan.scale_x = scaling(photo_x.at_origin + u0 * photo_x.per_x, photo_x.per_x, u1 - u0, plan.photo.width, filter);
   plan.scale_y = scaling(photo_y.at_origin + v0 * step_y, step_y, v1 - v0, plan.photo.height, filter);
   plan.shear_y = shear(b * u0 - v0, b, u1 - u0, filter);
-  plan.shear_x = shear(a_top - u0, a, plan.bottom - plan.top, filter);
+  plan.shear_x = shear(a_top - u0, a, area.bottom - area.top, filter);
   plan.first_column = plan.scale_x.first(0);
   plan.columns = plan.scale_x.first(u1 - u0 - 1) + plan.scale_x.taps - plan.first_column;
 }
 
-CardPlan plan_card(const RasterJob& job, const Card& card, const Photo& photo, const Box& view, bool snap) {
+CardPlan plan_card(const RasterJob& job, const Card& card, const Photo& photo, const Box& view, Rows rows, bool snap) {
   const double unit_x = (view.right - view.left) / job.width, unit_y = (view.bottom - view.top) / job.height;
   const double dx = view.left + unit_x / 2 - card.x, dy = view.top + unit_y / 2 - card.y;
   const double cos = std::cos(card.angle), sin = std::sin(card.angle);
@@ -82,15 +83,16 @@ CardPlan plan_card(const RasterJob& job, const Card& card, const Photo& photo, c
   plan.reach = plan.finish.border + plan.finish.shadow + 0.5f;
   if (plan.across.half == 0 || plan.down.half == 0) return plan;
 
-  const double reach_x = (cos * card.width + std::abs(sin) * card.height) / 2 / unit_x + 1.5 * plan.reach;
-  const double reach_y = (cos * card.height + std::abs(sin) * card.width) / 2 / unit_y + 1.5 * plan.reach;
-  const auto inside = [](double value, int limit) { return int(clamp(std::ceil(value), 0.0, double(limit))); };
-  plan.left = inside(-dx / unit_x - reach_x, job.width);
-  plan.right = inside(-dx / unit_x + reach_x, job.width);
-  if (plan.left == plan.right) return plan;
-  plan.top = inside(-dy / unit_y - reach_y, job.height);
-  plan.bottom = inside(-dy / unit_y + reach_y, job.height);
-  if (plan.top == plan.bottom) return plan;
+  const auto area_within = [&](double margin) {
+    const double reach_x = (cos * card.width + std::abs(sin) * card.height) / 2 / unit_x + margin;
+    const double reach_y = (cos * card.height + std::abs(sin) * card.width) / 2 / unit_y + margin;
+    const auto column = [&](double x) { return int(clamp(std::ceil(x - dx / unit_x), 0.0, double(job.width))); };
+    const auto row = [&](double y) { return int(clamp<double>(std::ceil(y - dy / unit_y), rows.top, rows.bottom)); };
+    const Area area{column(-reach_x), row(-reach_y), column(reach_x), row(reach_y)};
+    return area.left < area.right && area.top < area.bottom ? area : Area{};
+  };
+  plan.touched = area_within(1.5 * plan.reach), plan.pictured = area_within(std::min(1.5 * plan.reach, 1.5));
+  if (plan.pictured.top == plan.pictured.bottom) return plan;
   plan_texture(plan, in_photo(across, card.width, card.crop.left, card.crop.right, photo.width),
                in_photo(down, card.height, card.crop.top, card.crop.bottom, photo.height), job.filter);
   return plan;
@@ -98,7 +100,7 @@ CardPlan plan_card(const RasterJob& job, const Card& card, const Photo& photo, c
 
 }  // namespace
 
-RasterPlan plan_raster(const RasterJob& job, bool keep_squeezed) {
+RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_squeezed) {
   RasterPlan plan{{}, 0};
   const auto reserve = [&](size_t bytes) {
     const size_t start = plan.scratch_bytes;
@@ -115,7 +117,7 @@ RasterPlan plan_raster(const RasterJob& job, bool keep_squeezed) {
     const bool snap = job.filter == Filter::kLanczos &&
                       std::all_of(cards, cards + job.count, [](const Card& card) { return card.angle == 0; });
     for (int index : order) {
-      CardPlan card = plan_card(job, cards[index], job.photos[first + index], job.views[collage], snap);
+      CardPlan card = plan_card(job, cards[index], job.photos[first + index], job.views[collage], rows, snap);
       card.index = index, card.shades_cards = cards[order.front()].layer != cards[order.back()].layer;
       for (Axis* axis : {&card.scale_x, &card.scale_y, &card.shear_y, &card.shear_x})
         axis->table = reserve(axis->table_bytes());

@@ -23,6 +23,22 @@ struct Problem {
   int count;
   Cell region;
   Canvas canvas;
+  // The wishes again, by column, so that a vector's worth of cells is priced at once.
+  float log_aspects[kMaxLeaves], log_areas[kMaxLeaves], least_log_areas[kMaxLeaves], most_log_areas[kMaxLeaves];
+  float centre_pulls[kMaxLeaves], aspects[kMaxLeaves], crop_costs[kMaxLeaves * kShapes];
+
+  void add(const Wish& wish) {
+    const int i = count++;
+    wishes[i] = &wish, log_aspects[i] = wish.log_aspect, aspects[i] = expf(wish.log_aspect);
+    log_areas[i] = wish.log_area, least_log_areas[i] = wish.least_log_area, most_log_areas[i] = wish.most_log_area;
+    centre_pulls[i] = wish.centre_pull;
+    std::copy_n(wish.crop_costs, kShapes, crop_costs + i * kShapes);
+  }
+
+  float cost(int i, const Cell& cell) const {
+    const Place wish{log_aspects[i], log_areas[i], least_log_areas[i], most_log_areas[i], centre_pulls[i]};
+    return cell_cost(wish, crop_costs, i * kShapes, cell, canvas);
+  }
 };
 
 struct Solution {
@@ -31,18 +47,24 @@ struct Solution {
 };
 
 float tree_cost(const Problem& problem, Tree& tree, bool with_company) {
+  constexpr int kLanes = 8;
   int8_t splits[kMaxLeaves + 1];
   Cell cells[kMaxNodes];
+  std::fill_n(cells, problem.count < kLanes ? kLanes : 0, problem.region);  // spare lanes are priced too, and dropped
   tree.lay_out(problem.region, splits, cells);
-  float cost = 0, each[kMaxLeaves] = {};
-  for (int i = 0; i < problem.count; ++i) cost += cell_cost(*problem.wishes[i], cells[i], problem.canvas);
+  float cost = 0, each[kMaxLeaves];
+  for (int first = 0; first < problem.count; first += kLanes) {
+#pragma omp simd simdlen(kLanes)
+    for (int i = first; i < first + kLanes; ++i) each[i] = problem.cost(i, cells[i]);
+  }
+  for (int i = 0; i < problem.count; ++i) cost += each[i];
   return with_company ? cost + add_company_costs(problem.wishes, cells, problem.count, each) : cost;
 }
 
 void mutate(const Problem& problem, Tree& tree, Random& random, float reach) {
   const int kind = random.below(16), leaf = random.below(tree.leaves);
   if (kind < 6) {
-    const float own = expf(problem.wishes[leaf]->log_aspect), change = 1 + reach * random.uniform();
+    const float own = problem.aspects[leaf], change = 1 + reach * random.uniform();
     tree.aspect[leaf] = clamp(kind % 2 ? tree.aspect[leaf] * change : tree.aspect[leaf] / change, own / 8, own * 8);
   } else if (kind < 9) {
     const int other = random.below(tree.leaves);
@@ -63,7 +85,7 @@ void mutate(const Problem& problem, Tree& tree, Random& random, float reach) {
 VECTORISED Solution anneal(const Problem& problem, Random random) {
   Tree tree{};
   tree.randomize(problem.count, random);
-  for (int i = 0; i < problem.count; ++i) tree.aspect[i] = expf(problem.wishes[i]->log_aspect);
+  std::copy_n(problem.aspects, problem.count, tree.aspect);
   Solution now{tree, tree_cost(problem, tree, false)};
   if (problem.count == 1) return now;
 
@@ -154,8 +176,9 @@ void search_grid(const Wish* wishes, int count, Canvas canvas, uint64_t seed, in
   std::vector<Solution> solutions(groups.size() * kChains);
   parallel_for(solutions.size(), threads, [&](size_t k) {
     const Group& group = groups[k / kChains];
-    Problem problem{{}, int(group.photos.size()), cell_of(group.sides, seams), canvas};
-    for (int i = 0; i < problem.count; ++i) problem.wishes[i] = &wishes[group.photos[i]];
+    Problem problem{};
+    problem.region = cell_of(group.sides, seams), problem.canvas = canvas;
+    for (int photo : group.photos) problem.add(wishes[photo]);
     solutions[k] = anneal(problem, {Random{random.state + k}.next()});
   });
   const auto by_cost = [](const Solution& a, const Solution& b) { return a.cost < b.cost; };
