@@ -1,7 +1,7 @@
 """The result of a call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from collage_engine.album import Skipped
+from collage_engine.cores import Cores
 from collage_engine.draw.encode import DEFAULT_QUALITY, WITH_ALPHA, encode, format_named
 from collage_engine.errors import OptionError, SaveError
 from collage_engine.files import PathLike, write_atomically
@@ -41,7 +42,8 @@ class Collage:
     timings: dict[str, float]  # milliseconds for each stage
     skipped: Sequence[Skipped] = ()
     warnings: Sequence[str] = ()
-    _story: "Story | None" = field(default=None)
+    _story: "Story | None" = None
+    _cores: Cores | None = None
 
     @property
     def score(self) -> float:
@@ -59,7 +61,10 @@ class Collage:
 
     def to_bytes(self, format: str = "jpeg", *, quality: int = DEFAULT_QUALITY) -> bytes:
         format = format_named(format)
-        return encode(self.to_pil() if format in WITH_ALPHA else Image.fromarray(self.image), format, quality, self.dpi)
+        pixels = np.asarray(self.to_pil()) if format in WITH_ALPHA and self.alpha is not None else self.image
+        cores = self._cores or Cores(1)
+        with cores.one():
+            return encode(pixels, format, quality, self.dpi, cores)
 
     def to_pil(self) -> Image.Image:
         """RGBA where the background is transparent, and otherwise RGB."""
@@ -83,7 +88,7 @@ class Collage:
         return self._story
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_story": None}  # it holds the engine's networks
+        return vars(self) | {"_story": None, "_cores": None}  # these belong to the engine
 
     def __repr__(self) -> str:
         height, width = self.image.shape[:2]
@@ -92,4 +97,4 @@ class Collage:
     def _repr_png_(self) -> bytes:
         preview = self.to_pil()
         preview.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
-        return encode(preview, "PNG", DEFAULT_QUALITY, None)
+        return encode(np.asarray(preview), "PNG", DEFAULT_QUALITY, None, Cores(1))

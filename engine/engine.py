@@ -222,6 +222,7 @@ class Engine:
             self.backend,
             watch.milliseconds,
             warnings=complaints,
+            _cores=self._cores,
             **facts,
         )
         log.debug("made %r in %s", collage, collage.timings)

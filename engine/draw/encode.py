@@ -4,8 +4,11 @@ import io
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
+from collage_engine.cores import Cores
+from collage_engine.draw.jpeg import encode_jpeg
 from collage_engine.draw.profile import srgb_profile
 from collage_engine.errors import OptionError, SaveError
 from collage_engine.options import checked_number
@@ -24,14 +27,16 @@ def format_named(name: str) -> str:
         raise OptionError(f"cannot write the format {name!r}: choose from {', '.join(FORMATS)}") from None
 
 
-def encode(image: Image.Image, format: str, quality: int, dpi: float | None) -> bytes:
+def encode(pixels: np.ndarray, format: str, quality: int, dpi: float | None, cores: Cores) -> bytes:
+    """`pixels` are RGB or, in a format with alpha, RGBA."""
     quality = checked_number("quality", quality, Integral, 1, 100)
-    if format == "PDF":
-        return _pdf(encode(image, "JPEG", quality, dpi), image.size, dpi or SCREEN_DPI)
+    if format in ("JPEG", "PDF"):
+        jpeg = encode_jpeg(pixels, quality, srgb_profile(), dpi, cores)
+        return jpeg if format == "JPEG" else _pdf(jpeg, (pixels.shape[1], pixels.shape[0]), dpi or SCREEN_DPI)
+    image = Image.fromarray(pixels)
     if format == "WEBP" and max(image.size) > WEBP_SIDE:
         raise SaveError(f"WebP holds at most {WEBP_SIDE} pixels a side")
     settings: dict[str, Any] = {
-        "JPEG": {"quality": quality, "subsampling": "4:4:4" if quality >= 95 else "4:2:0"},
         "PNG": {"compress_level": 2},  # higher levels take several times as long and gain little on photos
         "WEBP": {"quality": quality, "method": 2},
         "TIFF": {},
