@@ -2,10 +2,9 @@
 
 import itertools
 import math
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,62 +12,20 @@ import numpy as np
 from collage_engine.errors import PhotoError
 from collage_engine.load.colour import Rgb
 from collage_engine.load.decode import Decoded
+from collage_engine.load.reader import SEEK_LEAD, Reader, key_times, reading
 from collage_engine.load.sources import Source
 from collage_engine.timing import Progress
 
 CANDIDATES_A_FRAME = 4
-SEEK_BEYOND = 3.0  # seconds; a seek decodes from the last key frame, so short hops are quicker read through
+READ_THROUGH = 25  # frames a candidate: a shorter clip is decoded whole
+LARGEST_SCAN = 2**30  # bytes; finding the key frames of a larger file takes longer than they save
 FADE_PROBE = 0.12  # seconds to a second frame, whose brightness shows a fade
 BLACK = 24
 
 
-class Reader:
-    """Reads forward by timestamp: with a phone's varying frame rate, frame numbers do not survive a seek."""
-
-    def __init__(self, capture: cv2.VideoCapture) -> None:
-        self._capture, self.time = capture, -math.inf
-        frames, rate = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
-        self.frame_seconds = 1 / rate if rate > 0 else 0.04
-        self.stated_seconds = max(frames, 0) * self.frame_seconds
-
-    def advance(self, time: float) -> bool:
-        """Goes to the first frame at or after `time`."""
-        if time - max(self.time, 0) > SEEK_BEYOND and time < math.inf:
-            for margin in (0.1, 2.0, 20.0, time):  # a seek may land late
-                self._capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * max(time - margin, 0))
-                if self._grab() and self.time <= time + 1e-3:
-                    break
-        while self.time < time - 1e-3:
-            if not self._grab():
-                return False
-        return True
-
-    def frame(self) -> np.ndarray | None:
-        """Upright, in BGR."""
-        return self._capture.retrieve()[1]
-
-    def _grab(self) -> bool:
-        if grabbed := self._capture.grab():
-            self.time = max(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 0)
-        return grabbed
-
-
-@contextmanager
-def reading(path: Path, threads: int = 1) -> Iterator[Reader]:
-    try:
-        path.open("rb").close()
-    except OSError as error:
-        raise PhotoError(f"cannot read {path}: {error.strerror}") from error
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # or FFmpeg prints its complaints
-    # The protocol is spelled out, so that no file name is taken for an address.
-    capture = cv2.VideoCapture(f"file:{path.absolute()}", cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, threads])
-    try:
-        if not capture.isOpened():
-            raise PhotoError(f"cannot read {path}: it is damaged, or not a video")
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        yield Reader(capture)
-    finally:
-        capture.release()
+class Stop(NamedTuple):
+    time: float
+    key: float | None = None  # the key frame that decoding it starts from
 
 
 class FrameSource(Source):
@@ -109,36 +66,50 @@ def sample_frames(
 ) -> list[FrameSource]:
     """Some frames for each of the `count` wanted. Only these are held, however long the clip."""
     samples = max(24, CANDIDATES_A_FRAME * count)
-
-    def steps() -> Iterator[float]:
-        for k in range(samples):
-            if progress:
-                progress(k + 1, samples)
-            yield (k + 0.4) / samples
-
+    evenly = (np.arange(samples) + 0.4) / samples
     with reading(path, threads) as reader:
-        stated = reader.stated_seconds
-        frames = list(_sample(reader, path, (stated * at for at in steps()), least_pixels)) if stated else []
+        stated, keys = reader.stated_seconds, np.array([])
+        if stated > READ_THROUGH * samples * reader.frame_seconds and path.stat().st_size < LARGEST_SCAN:
+            keys = np.array(key_times(path))
+        stops = _near_keys(stated * evenly, keys, reader.frame_seconds, stated / count)
+        frames = list(_sample(reader, path, stops, least_pixels, progress)) if stated else []
     # A recording that was never finished states no length, or a wrong one.
-    if not stated or reader.time + reader.frame_seconds < 0.8 * stated:
+    if not stated or reader.time + reader.frame_seconds < 0.8 * stops[-1].time:
         with reading(path, threads) as reader:
             reader.advance(math.inf)
         length = max(reader.time, 0) + reader.frame_seconds
         with reading(path, threads) as reader:
-            frames = list(_sample(reader, path, (length * at for at in steps()), least_pixels))
+            frames = list(_sample(reader, path, [Stop(length * at) for at in evenly], least_pixels, progress))
     fit = [frame for frame, fading in frames if not fading] or [frame for frame, _ in frames]
     if not fit:
         raise PhotoError(f"cannot read {path}: it has no frames, or only blank ones")
     return fit
 
 
+def _near_keys(times: np.ndarray, keys: np.ndarray, frame_seconds: float, fair_gap: float) -> list[Stop]:
+    """A frame costs all those since its key frame. So times move to just after one, or stay only to fill a long gap."""
+    if len(keys) < 2:
+        return [Stop(time) for time in times]
+    spacing, cheap = times[1] - times[0], keys + (SEEK_LEAD + 1) * frame_seconds
+    nearest = np.abs(times[:, None] - cheap).argmin(1)
+    stops = {Stop(cheap[k], keys[k]) for k in nearest[np.abs(cheap[nearest] - times) <= spacing / 2]}
+    marks = np.array([*sorted(stop.time for stop in stops), times[-1] + spacing])
+    for time in times[marks[np.searchsorted(marks, times)] - times > 0.75 * fair_gap]:
+        if np.abs(marks - time).min() > spacing / 2:
+            stops.add(Stop(time, keys[max(np.searchsorted(cheap, time) - 1, 0)]))
+    # Too few would leave no choice, once the black and the blurred are gone.
+    return sorted(stops) if 2 * len(stops) >= len(times) else [Stop(time) for time in times]
+
+
 def _sample(
-    reader: Reader, path: Path, times: Iterable[float], least_pixels: float
+    reader: Reader, path: Path, stops: Sequence[Stop], least_pixels: float, progress: Progress | None
 ) -> Iterator[tuple[FrameSource, bool]]:
     taken = -math.inf
-    for time, next_time in itertools.pairwise(itertools.chain(times, [math.inf])):
+    for done, ((time, key), (next_time, _)) in enumerate(itertools.pairwise([*stops, Stop(math.inf)]), 1):
+        if progress:
+            progress(done, len(stops))
         # The frame on show at that time began a little before it.
-        if not reader.advance(time - reader.frame_seconds):
+        if not reader.advance(time - reader.frame_seconds, key):
             return
         frame = reader.frame() if reader.time > taken else None
         if frame is None:
@@ -157,9 +128,14 @@ def _sample(
         yield FrameSource(path, round(taken, 4), trim).hold(frame, least_pixels), fading
 
 
+def _brightest(pixels: np.ndarray) -> np.ndarray:
+    """Of the channels. `max(-1)` takes twenty times as long."""
+    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+
+
 def _thumbnail(frame: np.ndarray) -> np.ndarray:
     step = max(1, min(frame.shape[:2]) // 96)
-    return cv2.resize(frame[::step, ::step], (32, 24), interpolation=cv2.INTER_AREA).max(-1).astype(float)
+    return _brightest(cv2.resize(frame[::step, ::step], (32, 24), interpolation=cv2.INTER_AREA)).astype(float)
 
 
 def _is_fade(now: np.ndarray, later: np.ndarray, seconds: float) -> bool:
@@ -181,6 +157,6 @@ def _inside_bars(frame: np.ndarray) -> tuple[int, int, int, int]:
         return depth + 2 if 0 < depth < 0.37 * len(lit) - 2 else 0  # the codec smears the bar's edge
 
     height, width = frame.shape[:2]
-    top = bar(frame[:, :: max(1, width // 128)].max(-1))
-    left = bar(frame[top : height - top : max(1, height // 128)].max(-1).T)
+    top = bar(_brightest(frame[:, :: max(1, width // 128)]))
+    left = bar(_brightest(frame[top : height - top : max(1, height // 128)]).T)
     return left, top, width - left, height - top
