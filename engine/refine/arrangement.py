@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from collage_engine.cached import cached
-from collage_engine.cards import sizes
 from collage_engine.start.grid import Grid
 
 FRAME = np.array([900, 540])  # the paper's pixels are those of its photos
@@ -39,6 +38,27 @@ class Arrangement:
         """[B, N, 1, N]: whether the second photo lies above the first, to go with `Grid.contact`."""
         return self.layers[:, None, None, :] > self.layers[..., None, None]
 
+    @cached
+    def covered(self) -> np.ndarray:
+        """[B, N, 4, N]: the contact with those that lie above."""
+        return self.grid.contact * self.covering
+
+    @cached
+    def angles(self) -> np.ndarray:
+        """[B, N]: the tilts, as far as their cells bear them."""
+        limits = tilt_limits(self.grid)
+        return np.minimum(np.maximum(self.tilts, -limits), limits)
+
+    @cached
+    def excess_tilts(self) -> np.ndarray:
+        return np.abs(self.angles) - wanted_tilts(self.grid)
+
+    @cached
+    def leans(self) -> tuple[np.ndarray, np.ndarray]:
+        """[B, N] twice: which way each photo leans, from -1 to 1, and the sum of that over its neighbours."""
+        own = self.angles.clip(-1, 1)
+        return own, (self.grid.neighbours @ own[..., None])[..., 0]
+
 
 def swapped(state: Arrangement, wishes: np.ndarray, pairs: np.ndarray, where: np.ndarray) -> Arrangement:
     """Exchanges the places of `pairs` [B, 2] in the collages `where`, and fits their seams again."""
@@ -58,9 +78,9 @@ def adjusted(state: Arrangement, choices: np.ndarray, pinned: np.ndarray) -> Arr
     """Applies `choices` [B, N, 4]. Pinned photos stay upright and on top."""
     choices = np.where(pinned[..., None], STAY, choices)
     count = pinned.shape[1]
-    shifts = np.clip(state.shifts + SHIFTS[choices[..., :2]] / FRAME, -LARGEST_SHIFT, LARGEST_SHIFT)
+    shifts = (state.shifts + SHIFTS[choices[..., :2]] / FRAME).clip(-LARGEST_SHIFT, LARGEST_SHIFT)
     layers = ranks(state.layers + count * (LAYER_MOVES[choices[..., 2]] + 3 * pinned))
-    tilts = np.clip(state.tilts + TILTS[choices[..., 3]], -LARGEST_TILT, LARGEST_TILT)
+    tilts = (state.tilts + TILTS[choices[..., 3]]).clip(-LARGEST_TILT, LARGEST_TILT)
     return Arrangement(state.grid, shifts, tilts, layers)
 
 
@@ -70,8 +90,7 @@ def ranks(values: np.ndarray) -> np.ndarray:
 
 def tilt_limits(grid: Grid) -> np.ndarray:
     """A long cell tilts less, or its ends would swing far over its neighbours."""
-    size = sizes(grid.cells)
-    return np.minimum(LARGEST_TILT, 5 * size.min(-1) / size.max(-1))
+    return np.minimum(LARGEST_TILT, 5 * grid.squareness)
 
 
 def wanted_tilts(grid: Grid) -> np.ndarray:

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from collage_engine import cards as card
+from collage_engine.cached import cached
 from collage_engine.cards import OUTWARD, centres, for_sides, sizes
 from collage_engine.look import Look
-from collage_engine.refine.arrangement import Arrangement, tilt_limits
+from collage_engine.refine.arrangement import Arrangement
 from collage_engine.see.importance import ASPECT, best_crops, edge_costs
 from collage_engine.start.grid import Grid, facing
+
+OVERLAP_DEPTH = 0.08  # in sides of the cell; deeper shows little more
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,11 @@ class Dressed:
     cards: np.ndarray  # [B, N, 14]
     places: np.ndarray  # [B, N, 2]: the size that each card may take; an uncropped photo takes less
     hidden: np.ndarray  # [B, N, 4]: the share of each card that is covered or off the page, at each side
+    overlaps: np.ndarray  # [B, N, 4]: how plainly each side reaches past its cell, up to 1
+
+    @cached
+    def photo_areas(self) -> np.ndarray:
+        return card.photo_areas(self.cards)
 
 
 def dress(state: Arrangement, look: Look, profiles: np.ndarray, pinned: np.ndarray) -> Dressed:
@@ -30,8 +38,7 @@ def dress(state: Arrangement, look: Look, profiles: np.ndarray, pinned: np.ndarr
     # How far each side of the card lies outside its cell, and how far in from that side it is hidden.
     overhang = hidden = look.bleed * grid.outer
     if look.overlaps:
-        limits = tilt_limits(grid)
-        cards[..., card.ANGLE] = np.radians(np.clip(state.tilts, -limits, limits))
+        cards[..., card.ANGLE] = np.radians(state.angles)
         # A pinned card keeps half its border inside its cell, so that two of them cover nothing of each other.
         margin = overhang - look.border / 2 * (pinned[..., None] & ~grid.outer)
         overhang, hidden = _overlay(state, look, cards[..., card.ANGLE], margin)
@@ -39,42 +46,36 @@ def dress(state: Arrangement, look: Look, profiles: np.ndarray, pinned: np.ndarr
         cards[..., card.FEATHER] = feather = _feathers(grid, look, profiles)
         overhang, hidden = overhang + feather / 2, hidden + feather
     elif look.gap or not look.crop:
-        overhang = -np.minimum(look.gap * np.where(grid.outer, 1, 0.5), 0.4 * for_sides(sizes(grid.cells)))
+        overhang = -np.minimum(look.gap * np.where(grid.outer, 1, 0.5), 0.4 * for_sides(grid.sizes))
         hidden = np.zeros_like(overhang)
 
     box = grid.cells + OUTWARD * overhang
     size = sizes(box)
-    hidden = np.clip(hidden / for_sides(size), 0, 0.4)
+    hidden = (hidden / for_sides(size)).clip(0, 0.4)
     if look.crop:
         cards[..., card.CROP] = best_crops(profiles, size[..., 0] / size[..., 1], hidden)[..., :4]
     else:
         cards[..., card.CROP] = card.UNIT_BOX
     cards[..., card.CENTRE] = centres(box)
     cards[..., card.SIZE] = size if look.crop else card.contained(size, profiles[..., ASPECT])
-    return Dressed(cards, size, hidden)
-
-
-def inward(grid: Grid, look: Look) -> np.ndarray:
-    """[B, N, 2]: plus or minus one, toward the middle of the canvas."""
-    return np.where(2 * centres(grid.cells) <= look.canvas, 1.0, -1.0)
+    return Dressed(cards, size, hidden, np.tanh(overhang / (OVERLAP_DEPTH * np.sqrt(grid.areas))[..., None]))
 
 
 def _overlay(state: Arrangement, look: Look, angles: np.ndarray, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     grid = state.grid
-    cell = sizes(grid.cells)
-    slid = margin + np.maximum(OUTWARD * for_sides(-state.shifts * cell * inward(grid, look)), 0)
+    cell = grid.sizes
+    slid = margin + np.maximum(OUTWARD * for_sides(state.shifts * cell * -grid.inward), 0)
     upright = cell + slid[..., :2] + slid[..., 2:]
     wedges = for_sides(upright[..., ::-1] * np.abs(np.sin(angles))[..., None]) / 2
     # A tilted edge hides twice its mean depth at one end, so the crop allows for more than the mean.
     reach = slid + 1.4 * wedges
-    covering = (grid.contact > 0.1) & state.covering
-    covered = ((reach[..., None] + facing(reach) + look.border) * covering).max(-1)
+    covered = (((reach + look.border)[..., None] + facing(reach)) * (state.covered > 0.1)).max(-1)
     return slid + wedges, np.where(grid.outer, reach, covered)
 
 
 def _feathers(grid: Grid, look: Look, profiles: np.ndarray) -> np.ndarray:
     """Each seam fades over one width, narrow where a subject or a face comes near it."""
-    size = sizes(grid.cells)
+    size = grid.sizes
     widest = np.minimum(look.feather, 0.35 * for_sides(size))
     depth = widest / for_sides(size) * ~grid.outer
     crops = best_crops(profiles, size[..., 0] / size[..., 1], depth)[..., :4]

@@ -87,10 +87,10 @@ class Environment:
         canvases, owners = draw_small(self._miniatures, dressed.cards, self.look, self.scorer.backend)
         # Gutters and the space around uncropped photos are meant, and are no blank.
         costs, shown, blank = self._measure(state, dressed, self._views, owners if self.look.overlaps else None)
-        values = -self.objective.content * costs.mean(1) - self.objective.blank * 100 * blank
+        values = -self.objective.content * costs.sum(1) / costs.shape[1] - self.objective.blank * 100 * blank
 
         # AutoCrop: the views that cut or leave blank the least go to the aesthetic network.
-        shortlist = rows[:, None], np.argsort(-values, 1, kind="stable")[:, :SCORED_VIEWS]
+        shortlist = rows[:, None], (-values).argsort(1, kind="stable")[:, :SCORED_VIEWS]
         window_scores, features = self.scorer(canvases, self._views[shortlist] / self._canvas)
         scores = values[shortlist] + self.objective.aesthetic * window_scores.sum(-1)
         best = rows, scores.argmax(1)
@@ -113,9 +113,9 @@ class Environment:
         shown, blank = _native.measure_views(
             dressed.cards, self._costs, views, owners=owners, canvas=look.canvas, border=look.border, launch=launch
         )
-        costs = content_costs(dressed.cards, shown, views, state.grid, self.profiles, self.wishes)
+        costs = content_costs(dressed, shown, views, state.grid, self.profiles, self.wishes)
         if look.overlaps:
-            costs += look_costs(dressed.cards, state, self.wishes)[..., None]
+            costs += look_costs(dressed, state, self.wishes)[..., None]
         return costs, shown, blank
 
 
@@ -123,6 +123,6 @@ def draw_small(miniatures: Sequence[Buffer], cards: np.ndarray, look: Look, back
     """The canvases as the aesthetic network sees them, and which photo shows at each of their pixels."""
     canvases = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE, 3), np.uint8)
     owners = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE), np.int16)
-    views = np.full((len(cards), 4), (0, 0, *look.canvas))
+    views = np.array([(0.0, 0.0, *look.canvas)] * len(cards))
     _native.rasterize(miniatures, cards, views, canvases, owners=owners, draft=True, launch=backend.launch())
     return canvases, owners

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from collage_engine.cards import ANGLE, CENTRE, OUTWARD, SIZE, areas, for_sides, photo_areas
-from collage_engine.refine.arrangement import Arrangement, wanted_tilts
+from collage_engine.cards import areas
+from collage_engine.refine.arrangement import Arrangement
+from collage_engine.refine.dress import Dressed
 from collage_engine.see.importance import ZOOM_LIMIT, ZOOM_REWARD
 from collage_engine.start.grid import Grid
 from collage_engine.start.wishes import CENTRE_PULL, LEAST_LOG_AREA, MOST_LOG_AREA
@@ -14,7 +15,6 @@ BOUNDS_COST = 10.0  # for each unit of log area that a photo shows too little or
 TILT_COST = 0.6  # for each squared degree away from the overlay's look
 SAME_TILT_COST = 0.35  # for leaning the way that the neighbours do
 OVERLAP_REWARD = 0.5  # for each side that lies over a neighbour
-OVERLAP_DEPTH = 0.08  # in sides of the cell; deeper earns little more
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ OBJECTIVES = {"default": Objective(), "paper": Objective(aesthetic=1.0, blank=0.
 
 
 def content_costs(
-    cards: np.ndarray, shown: np.ndarray, views: np.ndarray, grid: Grid, profiles: np.ndarray, wishes: np.ndarray
+    dressed: Dressed, shown: np.ndarray, views: np.ndarray, grid: Grid, profiles: np.ndarray, wishes: np.ndarray
 ) -> np.ndarray:
     """[B, N, V]: the starting search's cost of each photo, measured on what each view really shows."""
     lost = profiles[..., -1, None] - shown[..., 0]
     canvas_area = (grid.seams[:, 2] * grid.seams[:, 3])[:, None, None]
-    magnified = photo_areas(cards)[..., None] * (canvas_area / areas(views)[:, None])
+    magnified = dressed.photo_areas[..., None] * (canvas_area / areas(views)[:, None])
     # The share of the photo that would fill its cell: covering a photo does not make its subject larger.
-    kept = areas(grid.cells)[..., None] / magnified
+    kept = grid.areas[..., None] / magnified
     reward = profiles[..., ZOOM_REWARD, None]
     zoom = reward * np.log(np.maximum(kept, (reward > 0) * profiles[..., ZOOM_LIMIT, None] ** 2))
     log_area = np.log(np.maximum(shown[..., 1] * magnified, 1e-9))
@@ -45,24 +45,11 @@ def content_costs(
     return lost + zoom + BOUNDS_COST * np.maximum(beyond, 0) + grid.cell_costs[..., None]
 
 
-def look_costs(cards: np.ndarray, state: Arrangement, wishes: np.ndarray) -> np.ndarray:
+def look_costs(dressed: Dressed, state: Arrangement, wishes: np.ndarray) -> np.ndarray:
     """[B, N]: without these, the cheapest overlay is a set of tiles."""
-    grid = state.grid
-    tilts = np.degrees(cards[..., ANGLE])
-    lean = np.clip(tilts, -1, 1)
-    alike = lean * np.einsum("bnsm,bm->bn", grid.contact, lean) / 4
+    lean, lean_around = state.leans
     # The hero earns more by lying on others, and they earn nothing by lying on it.
     is_hero = wishes[..., CENTRE_PULL] > 0
-    on_top = (grid.contact * (~state.covering & ~is_hero[:, None, None])).sum(-1) * (1 + is_hero[..., None])
-    overlaps = np.tanh(overhangs_of(cards, grid) / OVERLAP_DEPTH) * on_top
-    return (
-        TILT_COST * (np.abs(tilts) - wanted_tilts(grid)) ** 2
-        + SAME_TILT_COST * alike
-        - OVERLAP_REWARD * overlaps.sum(-1)
-    )
-
-
-def overhangs_of(cards: np.ndarray, grid: Grid) -> np.ndarray:
-    """[B, N, 4]: how far each side of a card lies outside its cell, in sides of a square of the cell's area."""
-    overhangs = OUTWARD * (for_sides(cards[..., CENTRE]) - grid.cells) + for_sides(cards[..., SIZE]) / 2
-    return overhangs / np.sqrt(areas(grid.cells))[..., None]
+    on_top = ((state.grid.contact - state.covered) @ ~is_hero[:, None, :, None])[..., 0]
+    overlaps = (dressed.overlaps * on_top).sum(-1) * (1 + is_hero)
+    return TILT_COST * state.excess_tilts**2 + SAME_TILT_COST / 4 * lean * lean_around - OVERLAP_REWARD * overlaps

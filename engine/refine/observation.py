@@ -1,22 +1,23 @@
 """What the policy sees: the collage's features now and at the start, a token for each photo, and the swaps on offer."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.cards import ANGLE, CROP, areas, centres, photo_areas, sizes
-from collage_engine.refine.arrangement import LARGEST_SHIFT, wanted_tilts
-from collage_engine.refine.dress import Dressed, inward
+from collage_engine.cards import CROP, for_sides, sizes
+from collage_engine.refine.arrangement import LARGEST_SHIFT
+from collage_engine.refine.dress import Dressed
 from collage_engine.refine.environment import Environment, Scored
-from collage_engine.refine.objective import OVERLAP_DEPTH, overhangs_of
 from collage_engine.see.importance import ZOOM_LIMIT, ZOOM_REWARD, best_crops
-from collage_engine.shapes import COLLAGE_COLUMNS
-from collage_engine.start.grid import OPPOSITE, Grid
+from collage_engine.shapes import COLLAGE_COLUMNS, TOKEN_COLUMNS
+from collage_engine.start.grid import OPPOSITE, Grid, facing
 from collage_engine.start.wishes import CENTRE_PULL, COLOUR, LEAST_LOG_AREA, LOG_ASPECT
 
 SWAPS_OFFERED = 6
 HORIZON = 12  # the episode length that the policy's clock is scaled to
+_SIDE_COLUMNS = 16
 
 # Thirteen frames of each card: as it is, then each side in turn covered deeper, uncovered, and grown.
 _STRIP, _SIDES = 0.03, np.eye(4)
@@ -61,78 +62,75 @@ def offer_swaps(environment: Environment, grid: Grid, last_pairs: np.ndarray | N
 
 
 class Observer:
+    """Columns are written in place, and those of the grid only after a swap: a step is mostly NumPy's overhead."""
+
     def __init__(self, environment: Environment, start: Scored) -> None:
         self._environment, self._start = environment, start
-        self._is_hero = np.repeat(environment.wishes[..., CENTRE_PULL, None] > 0, 4, -1)
+        wishes, profiles = environment.wishes, environment.profiles
         photos = [brief.photos for brief in environment.briefs]
         self._qualities = np.array([[photo.quality for photo in group] for group in photos])
-        wishes, profiles = environment.wishes, environment.profiles
         self._profiles = np.repeat(profiles, len(_ASPECTS), 1)
         facts = [self._qualities, wishes[..., CENTRE_PULL], profiles[..., ZOOM_REWARD], environment.pinned]
         descriptors = np.array([[photo.descriptor for photo in group] for group in photos])
-        self._fixed = np.concatenate([descriptors, wishes[..., COLOUR], np.stack(facts, -1)], -1)
+        fixed = np.concatenate([descriptors, wishes[..., COLOUR], np.stack(facts, -1)], -1)
+
+        self._tokens = np.empty((*self._qualities.shape, TOKEN_COLUMNS), np.float32)
+        own, self._geometry, self._sides = np.split(self._tokens, [fixed.shape[-1], -4 * _SIDE_COLUMNS], -1)
+        own[:] = fixed
+        self._offer: Offer | None = None
 
     def __call__(self, now: Scored, offer: Offer, step: int, swapping: np.ndarray) -> Observation:
         look = self._environment.look
         batch, count = self._qualities.shape
         collage = np.empty((batch, COLLAGE_COLUMNS), np.float32)
-        collage[:, :-6] = np.concatenate([now.features, self._start.features], -1)
-        collage[:, -6:-2] = min(step / HORIZON, 1), np.log(count / 8), look.overlaps, 100 * look.border
+        np.concatenate([now.features, self._start.features], -1, out=collage[:, :-6])
+        collage[:, -6:-2] = min(step / HORIZON, 1), math.log(count / 8), look.overlaps, 100 * look.border
         collage[:, -2], collage[:, -1] = swapping, np.tanh((now.score - self._start.score) / 3)
+        if offer is not self._offer:
+            self._see_grid(now.state.grid, offer)
+        self._see_cards(now)
+        self._see_sides(now)
+        return Observation(collage, self._tokens.copy(), self._members, self._pair_facts)
 
-        cells = now.state.grid.cells
-        off_centre = np.abs(2 * centres(cells) / look.canvas - 1)
-        tokens = np.concatenate([self._fixed, self._geometry(now, off_centre), self._sides(now)], -1, dtype=np.float32)
+    def _see_grid(self, grid: Grid, offer: Offer) -> None:
+        columns, off_centre = self._geometry, np.abs(grid.off_centre)
+        log_aspect = np.log(grid.sizes[..., 0] / grid.sizes[..., 1])
+        columns[..., 0] = log_aspect.clip(-2, 2)
+        columns[..., 1] = (2 * (log_aspect - self._environment.wishes[..., LOG_ASPECT])).clip(-2, 2)
+        columns[..., 10] = np.log(grid.areas / grid.areas.mean(-1, keepdims=True))
+        columns[..., 11:13] = off_centre
 
-        members = (offer.pairs[..., None] == np.arange(count)).astype(np.float32)
-        traits = np.stack([self._qualities, off_centre.sum(-1), np.log(areas(cells))], -1)
+        members = (offer.pairs[..., None] == np.arange(columns.shape[1])).astype(np.float32)
+        traits = np.stack([self._qualities, off_centre.sum(-1), np.log(grid.areas)], -1)
         apart = (members[:, :, 0] - members[:, :, 1]) @ traits
-        facts = np.stack(
-            [np.log1p(np.maximum(offer.costs, 0)), apart[..., 0] * apart[..., 1], apart[..., 0] * apart[..., 2]], -1
-        )
-        return Observation(collage, tokens, members, facts.astype(np.float32))
+        facts = [np.log1p(np.maximum(offer.costs, 0))[..., None], apart[..., :1] * apart[..., 1:]]
+        self._offer, self._members, self._pair_facts = offer, members, np.concatenate(facts, -1, dtype=np.float32)
 
-    def _geometry(self, now: Scored, off_centre: np.ndarray) -> np.ndarray:
-        environment, state, cards = self._environment, now.state, now.dressed.cards
-        wishes, profiles, grid = environment.wishes, environment.profiles, state.grid
-        size, crop = sizes(grid.cells), sizes(cards[..., CROP])
-        tilts, log_aspect = np.degrees(cards[..., ANGLE]), np.log(size[..., 0] / size[..., 1])
-        spare_area = np.log(now.shown[..., 1] * photo_areas(cards) + 1e-9) - wishes[..., LEAST_LOG_AREA]
-        columns = [
-            np.clip(log_aspect, -2, 2),
-            np.clip(2 * (log_aspect - wishes[..., LOG_ASPECT]), -2, 2),
-            np.tanh(4 * spare_area),
-            np.log1p(4 * np.maximum(profiles[..., -1] - now.shown[..., 0], 0)),
-            np.tanh(8 * (np.sqrt(crop.prod(-1)) - profiles[..., ZOOM_LIMIT])),
-            tilts / 2,
-            np.sign(tilts),
-            np.abs(tilts) - wanted_tilts(grid),
-            np.einsum("bnsm,bm->bn", grid.contact, np.clip(tilts, -1, 1)) / 2,
-            2 * state.layers / state.layers.shape[1] - 1,
-            np.log(areas(grid.cells) / areas(grid.cells).mean(-1, keepdims=True)),
-        ]
-        return np.concatenate(
-            [np.stack(columns, -1), off_centre, np.tanh(8 * (1 - crop)), state.shifts * (2 / LARGEST_SHIFT)], -1
-        )
+    def _see_cards(self, now: Scored) -> None:
+        columns, state, crop = self._geometry, now.state, sizes(now.dressed.cards[..., CROP])
+        wishes, profiles = self._environment.wishes, self._environment.profiles
+        spare_area = np.log(now.shown[..., 1] * now.dressed.photo_areas + 1e-9) - wishes[..., LEAST_LOG_AREA]
+        columns[..., 2] = np.tanh(4 * spare_area)
+        columns[..., 3] = np.log1p(4 * np.maximum(profiles[..., -1] - now.shown[..., 0], 0))
+        columns[..., 4] = np.tanh(8 * (np.sqrt(crop[..., 0] * crop[..., 1]) - profiles[..., ZOOM_LIMIT]))
+        columns[..., 5], columns[..., 6], columns[..., 7] = state.angles / 2, np.sign(state.angles), state.excess_tilts
+        columns[..., 8] = state.leans[1] / 2
+        columns[..., 9] = state.layers * (2 / state.layers.shape[1]) - 1
+        columns[..., 13:15], columns[..., 15:17] = np.tanh(8 - 8 * crop), state.shifts * (2 / LARGEST_SHIFT)
 
-    def _sides(self, now: Scored) -> np.ndarray:
+    def _see_sides(self, now: Scored) -> None:
         """What each side has to lose and to gain, and the same of its neighbours. Inner sides come first."""
-        environment, state, dressed = self._environment, now.state, now.dressed
-        grid, hidden = state.grid, dressed.hidden
-        deeper, uncovered, grown = self._what_ifs(dressed)
-        overlaps = np.tanh(overhangs_of(dressed.cards, grid) / OVERLAP_DEPTH)
-        own = np.stack([deeper, uncovered, 4 * overlaps, self._is_hero], -1, dtype=np.float32)
-        facing = own[:, :, OPPOSITE].swapaxes(1, 2)
-        over = (grid.contact * state.covering).swapaxes(1, 2)
-        under = grid.contact.swapaxes(1, 2) - over
-        above, below = ((contact @ facing).swapaxes(1, 2) for contact in (over, under))
-        covered = over.sum(-1).swapaxes(1, 2)
-        more = np.stack([grown, 20 * hidden, grid.outer, covered, 4 * overlaps * covered], -1)
-        sides = np.concatenate([own[..., :3], above, below, more], -1)
-        low, high, flip = sides[:, :, :2], sides[:, :, 2:], inward(grid, environment.look)[..., None] > 0
-        return np.concatenate([np.where(flip, high, low), np.where(flip, low, high)], 2).reshape(
-            *state.layers.shape, -1
-        )
+        state, dressed, grid = now.state, now.dressed, now.state.grid
+        sides = np.empty((*grid.outer.shape, _SIDE_COLUMNS), np.float32)
+        sides[..., 0], sides[..., 1], sides[..., 11] = self._what_ifs(dressed)
+        sides[..., 2], sides[..., 3] = 4 * dressed.overlaps, self._environment.wishes[..., CENTRE_PULL, None] > 0
+        theirs = facing(sides[..., :4])[:, 0]
+        for first, contact in ((3, state.covered), (7, grid.contact - state.covered)):
+            sides[..., first : first + 4] = (contact.swapaxes(1, 2) @ theirs).swapaxes(1, 2)
+        sides[..., 12], sides[..., 13], sides[..., 14] = 20 * dressed.hidden, grid.outer, state.covered.sum(-1)
+        sides[..., 15] = sides[..., 2] * sides[..., 14]
+        flipped = np.where(for_sides(grid.inward)[..., None] > 0, sides.take(OPPOSITE, 2), sides)
+        self._sides[:] = flipped.reshape(self._sides.shape)
 
     def _what_ifs(self, dressed: Dressed) -> np.ndarray:
         """[3, B, N, 4]: how the best crop's cost changes if a side is covered deeper, uncovered, or grows outward."""
@@ -140,4 +138,4 @@ class Observer:
         hidden = dressed.hidden[:, :, None] * _STAYS_HIDDEN + _ALSO_HIDDEN
         costs = best_crops(self._profiles, aspects, hidden)[..., 4]
         changes = np.arcsinh(10 * (costs[..., 1:] - costs[..., :1]))
-        return np.moveaxis(changes.reshape(*costs.shape[:2], 3, 4), 2, 0)
+        return changes.reshape(*costs.shape[:2], 3, 4).transpose(2, 0, 1, 3)

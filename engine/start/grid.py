@@ -6,9 +6,9 @@ import numpy as np
 
 from collage_engine import _native
 from collage_engine.cached import cached
-from collage_engine.cards import for_sides, sizes
+from collage_engine.cards import areas, centres, for_sides, sizes
 
-OPPOSITE = [2, 3, 0, 1]
+OPPOSITE = np.array([2, 3, 0, 1])
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,28 @@ class Grid:
         return self.at_sides(self.seams).astype(float)
 
     @cached
+    def sizes(self) -> np.ndarray:
+        return sizes(self.cells)
+
+    @cached
+    def areas(self) -> np.ndarray:
+        return areas(self.cells)
+
+    @cached
+    def squareness(self) -> np.ndarray:
+        return self.sizes.min(-1) / self.sizes.max(-1)
+
+    @cached
+    def off_centre(self) -> np.ndarray:
+        """[B, N, 2]: from -1 at the canvas's left or top to 1."""
+        return 2 * centres(self.cells) / self.seams[:, None, 2:4] - 1
+
+    @cached
+    def inward(self) -> np.ndarray:
+        """[B, N, 2]: plus or minus one, toward the middle of the canvas."""
+        return np.where(self.off_centre <= 0, 1.0, -1.0)
+
+    @cached
     def outer(self) -> np.ndarray:
         """[B, N, 4]: which sides lie on the canvas's edge."""
         return self.sides < 4
@@ -43,7 +65,12 @@ class Grid:
         along = np.maximum(shared, 0)[:, :, [1, 0, 1, 0]] / for_sides(sizes(cells)[..., ::-1])[..., None]
         return along * (self.sides[..., None] == self.sides[..., OPPOSITE].swapaxes(1, 2)[:, None])
 
+    @cached
+    def neighbours(self) -> np.ndarray:
+        """[B, N, N]: the contact over all four sides."""
+        return self.contact.sum(2)
+
 
 def facing(per_side: np.ndarray) -> np.ndarray:
     """[B, N, 4] -> [B, 1, 4, N]: each cell's value on the side that faces ours, to go with `Grid.contact`."""
-    return per_side[..., OPPOSITE].swapaxes(1, 2)[:, None]
+    return per_side.take(OPPOSITE, 2).swapaxes(1, 2)[:, None]

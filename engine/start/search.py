@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.cards import centres, for_sides, sizes
+from collage_engine.cards import centres, for_sides
 from collage_engine.look import Look
 from collage_engine.refine.arrangement import TILT_STEP, Arrangement, ranks, wanted_tilts
 from collage_engine.refine.objective import TILT_COST
@@ -34,7 +34,7 @@ def find_start(briefs: Sequence[Brief], look: Look, threads: int = 1) -> Arrange
     # A photo with its subject at an edge lies higher. It tilts as far as the look is worth the wedges that hides.
     profiles = np.array([brief.importance.profiles for brief in briefs])
     pinned = np.array([brief.pinned for brief in briefs])
-    size = sizes(grid.cells)
+    size = grid.sizes
     crops = best_crops(profiles, size[..., 0] / size[..., 1])[..., :4]
     per_depth = edge_costs(profiles, crops, STRIP) / (STRIP * for_sides(size))
     layers = ranks((per_depth * ~grid.outer).sum(-1) + 2 * wishes[..., CENTRE_PULL] + 1e9 * pinned)
@@ -49,7 +49,7 @@ def find_start(briefs: Sequence[Brief], look: Look, threads: int = 1) -> Arrange
 
 def _alternate(grid: Grid, collage: int, seed: int) -> np.ndarray:
     """Plus or minus one for each photo, against most of its neighbours: a common tilt looks like a crooked page."""
-    contact = grid.contact[collage].sum(1)
+    contact = grid.neighbours[collage]
     directions = np.zeros(len(contact))
     for photo in np.argsort(centres(grid.cells[collage]).sum(-1)):
         directions[photo] = -1 if contact[photo] @ directions > 0 else 1
