@@ -63,7 +63,8 @@ struct CardPlan {
   Axis shear_x;               // output row - pictured.top -> its texture column, relative to the output column
   int first_column, columns;  // the photo's columns that are read
   size_t texture, texture_stride;
-  size_t squeezed;  // the photo after scale_y alone; the CPU keeps only a band of it
+  // The photo after scale_y alone, and the texture after shear_y. The CPU keeps only a few rows of each.
+  size_t squeezed, slid;
 
   HOST_DEVICE const Axis& axis(int which) const {
     return which == 0 ? scale_x : which == 1 ? scale_y : which == 2 ? shear_y : shear_x;
@@ -78,11 +79,14 @@ struct RasterPlan {
 // Vector loops read and write whole blocks, so rows carry this many spare bytes.
 constexpr int kBlock = 64;
 
+// Pixels are transposed four by four, so textures have spare rows too.
+inline size_t in_quads(int count) { return (size_t(count) + 3) / 4 * 4; }
+
 struct Rows {
   int top, bottom;
 };
 
-RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_squeezed);
+RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_passes);
 void rasterize_on_cpu(const RasterJob& job, int threads);
 
 // The shares of a pixel that a card's photo, its photo and border together, and its shadow cover.
@@ -118,7 +122,8 @@ HOST_DEVICE Cover cover_at(const CardPlan& card, float x, float y) {
   const float from_card = distance_outside(u, v, half_width, half_height, corner);
   const float from_shadow = distance_outside(u, v - kShadowDrop * finish.shadow, half_width, half_height, corner);
   const float shade = saturate(0.7f - from_shadow * (1 / greater(finish.shadow, 1e-3f)));
-  return {saturate(0.5f - from_photo) * faded, saturate(0.5f - from_card) * faded,
+  // Not a product: two narrow fades add up to one only if the edge's own ramp leaves them alone.
+  return {lesser(saturate(0.5f - from_photo), faded), lesser(saturate(0.5f - from_card), faded),
           kShadowDepth * shade * shade * float(finish.shadow > 0)};
 }
 

@@ -5,6 +5,7 @@
 
 #include "parallel.h"
 #include "raster.h"
+#include "transpose.h"
 
 namespace collage {
 namespace {
@@ -64,31 +65,38 @@ void filter_row(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, 
   }
 }
 
+template <int kPixelStride>
+void turn_band(const uint8_t* rows, size_t line, uint8_t* columns) {
+  for (size_t x = 0; x < line / 4; x += 4)
+    for (size_t row = 0; row < kBand; row += 4)
+      transpose_quad<kPixelStride, 4>(rows + row * line + x * kPixelStride, line, columns + x * kBlock + row * 4,
+                                      kBlock);
+}
+
 // Scaling across would gather from scattered pixels. On a transposed band it is the same loop as scaling down.
 VECTORISED void scale_rows(const CardPlan& card, int top, uint8_t* scratch, uint8_t* work) {
   const Photo photo = card.photo;
   const Axis across = card.scale_x, down = card.scale_y;
   const int columns = card.columns, row_bytes = (columns - 1) * photo.pixel_stride + 3;
   uint8_t* const squeezed = work;
-  uint8_t* const turned = squeezed + size_t(columns) * kBlock;
-  uint8_t* const scaled = turned + size_t(columns) * kBlock;
+  const size_t line = in_quads(columns) * 4;
+  uint8_t* const turned = squeezed + line * kBand;
+  uint8_t* const scaled = turned + line * kBand;
   const uint8_t* const source = photo.pixels + ptrdiff_t(card.first_column) * photo.pixel_stride;
 
   for (int band = top; band < lesser(top + kRowsATask, down.count); band += kBand) {
     const int rows = lesser(kBand, down.count - band);
     for (int row = 0; row < rows; ++row)
       filter_row(source + down.firsts(scratch)[band + row] * photo.row_stride, photo.row_stride,
-                 down.weights(scratch, band + row), down.taps, squeezed + size_t(row) * columns * 4, row_bytes);
-    for (size_t x = 0; x < size_t(columns); ++x)
-      for (size_t row = 0; row < kBand; ++row)
-        std::memcpy(turned + x * kBlock + row * 4, squeezed + row * columns * 4 + x * photo.pixel_stride, 4);
+                 down.weights(scratch, band + row), down.taps, squeezed + row * line, row_bytes);
+    photo.pixel_stride == 4 ? turn_band<4>(squeezed, line, turned) : turn_band<3>(squeezed, line, turned);
     for (int x = 0; x < across.count; ++x)
       filter_block(turned + size_t(across.firsts(scratch)[x] - card.first_column) * kBlock, kBlock,
                    across.weights(scratch, x), across.taps, scaled + size_t(x) * kBlock);
-    for (int row = 0; row < rows; ++row) {
-      uint8_t* out = scratch + card.texture + (band + row) * card.texture_stride;
-#pragma GCC unroll 8
-      for (size_t x = 0; x < size_t(across.count); ++x) std::memcpy(out + x * 3, scaled + x * kBlock + row * 4, 4);
+    for (size_t row = 0, stride = card.texture_stride; row < size_t(rows); row += 4) {
+      uint8_t* const out = scratch + card.texture + (band + row) * stride;
+      for (size_t x = 0; x < size_t(across.count); x += 4)
+        transpose_quad<4, 3>(scaled + x * kBlock + row * 4, kBlock, out + x * 3, stride);
     }
   }
 }
@@ -315,7 +323,8 @@ void rasterize_part(const RasterJob& job, Rows rows, int threads) {
     for (int top = 0; top < card.scale_y.count; top += kRowsATask) bands.emplace_back(&card, top);
   parallel_for(bands.size(), threads, [&](size_t k) {
     const auto [card, top] = bands[k];
-    const std::unique_ptr<uint8_t[]> work(new uint8_t[(size_t(2) * card->columns + card->scale_x.count) * kBlock]);
+    const std::unique_ptr<uint8_t[]> work(
+        new uint8_t[(2 * in_quads(card->columns) + in_quads(card->scale_x.count)) * kBlock]);
     scale_rows(*card, top, scratch.get(), work.get());
   });
 

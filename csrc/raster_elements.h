@@ -54,24 +54,30 @@ struct ScaleAcross {
   }
 };
 
+struct SlideColumns {
+  const CardPlan* cards;
+  uint8_t* scratch;
+  HOST_DEVICE void operator()(size_t group, size_t i) const {
+    const CardPlan& card = cards[group];
+    const Axis& axis = card.shear_y;
+    if (i >= size_t(axis.count) * card.shear_x.count) return;
+    const auto [x, row] = position_of(i, axis.count);
+    const size_t stride = card.texture_stride;
+    const uint8_t* first =
+        scratch + card.texture + (card.pictured.top + row + axis.firsts(scratch)[x]) * stride + x * 3;
+    filter_pixel(first, stride, axis.weights(scratch, x), axis.taps, scratch + card.slid + row * stride + x * 3);
+  }
+};
+
 struct DrawPixel {
   RasterJob job;
   const CardPlan* cards;
   uint8_t* scratch;
 
-  // All three channels at once, so that each tap list is read once.
   HOST_DEVICE void sample(const CardPlan& card, int x, int y, uint8_t* levels) const {
-    const Axis across = card.shear_x, down = card.shear_y;
-    const int row = y - card.pictured.top, first = x + across.firsts(scratch)[row];
-    const size_t stride = card.texture_stride;
-    int16_t sums[3] = {0, 0, 0};
-    for (int tap = 0, column = first; tap < across.taps; ++tap, ++column) {
-      const uint8_t* texel = scratch + card.texture + (y + down.firsts(scratch)[column]) * stride + column * 3;
-      uint8_t slid[3];
-      filter_pixel(texel, stride, down.weights(scratch, column), down.taps, slid);
-      for (int c = 0; c < 3; ++c) sums[c] += weigh(centred(slid[c]), across.weights(scratch, row)[tap]);
-    }
-    for (int c = 0; c < 3; ++c) levels[c] = uint8_t(to_level(sums[c]));
+    const int row = y - card.pictured.top, first = x + card.shear_x.firsts(scratch)[row];
+    filter_pixel(scratch + card.slid + row * card.texture_stride + first * 3, 3, card.shear_x.weights(scratch, row),
+                 card.shear_x.taps, levels);
   }
 
   HOST_DEVICE void operator()(size_t collage, size_t i) const {
@@ -103,13 +109,14 @@ void run(const RasterJob& job, Executor& executor) {
   for (const CardPlan& card : plan.cards) {
     for (int which = 0; which < 4; ++which) samples = greater(samples, size_t(card.axis(which).count));
     squeezed = greater(squeezed, size_t(card.columns) * card.scale_y.count);
-    texels = greater(texels, size_t(card.scale_x.count) * card.scale_y.count);
+    texels = greater(texels, size_t(card.scale_x.count) * greater(card.scale_y.count, card.shear_x.count));
   }
   const CardPlan* cards = executor.upload(plan.cards.data(), plan.cards.size());
   uint8_t* scratch = executor.template allocate<uint8_t>(plan.scratch_bytes);
   executor.for_each(plan.cards.size() * 4, samples, FillTaps{cards, scratch});
   executor.for_each(plan.cards.size(), squeezed, ScaleDown{cards, scratch});
   executor.for_each(plan.cards.size(), texels, ScaleAcross{cards, scratch});
+  executor.for_each(plan.cards.size(), texels, SlideColumns{cards, scratch});
   executor.for_each(job.collages, size_t(job.width) * job.height, DrawPixel{job, cards, scratch});
 }
 

@@ -22,8 +22,10 @@ Ruler make_ruler(const Linear& canvas, double extent, double fade_low, double fa
     const double low = std::floor(middle - half), high = std::floor(middle + half);
     at_origin = 0.5 - (low + high) / 2, half = (high - low) / 2;
   }
+  // Within one pixel, the edge's own ramp is the fade.
+  const auto in_pixels = [&](double fade) { return fade * pixels < 1 ? 0.f : float(fade * pixels); };
   return {float(canvas.per_x * pixels), float(canvas.per_y * pixels), float(at_origin), float(half),
-          float(fade_low * pixels),     float(fade_high * pixels)};
+          in_pixels(fade_low),          in_pixels(fade_high)};
 }
 
 Linear in_photo(const Linear& canvas, double extent, double low, double high, int pixels) {
@@ -100,7 +102,7 @@ CardPlan plan_card(const RasterJob& job, const Card& card, const Photo& photo, c
 
 }  // namespace
 
-RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_squeezed) {
+RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_passes) {
   RasterPlan plan{{}, 0};
   const auto reserve = [&](size_t bytes) {
     const size_t start = plan.scratch_bytes;
@@ -122,14 +124,15 @@ RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_squeezed) {
       for (Axis* axis : {&card.scale_x, &card.scale_y, &card.shear_y, &card.shear_x})
         axis->table = reserve(axis->table_bytes());
       card.texture_stride = size_t(card.scale_x.count) * 3 + kBlock;
-      card.texture = reserve(card.texture_stride * card.scale_y.count);
-      if (keep_squeezed) card.squeezed = reserve(size_t(card.columns) * 3 * card.scale_y.count);
+      card.texture = reserve(card.texture_stride * in_quads(card.scale_y.count));
+      if (keep_passes) card.squeezed = reserve(size_t(card.columns) * 3 * card.scale_y.count);
+      if (keep_passes) card.slid = reserve(card.texture_stride * card.shear_x.count);
       plan.cards.push_back(card);
     }
   }
   // Cards lie side by side, more or less. A heap of huge ones would only exhaust the memory.
   const double allowed = (24.0 * job.width * job.height + (1 << 29)) * job.collages;
-  if (!keep_squeezed && plan.scratch_bytes > allowed) throw std::invalid_argument("the cards overlap too much to draw");
+  if (!keep_passes && plan.scratch_bytes > allowed) throw std::invalid_argument("the cards overlap too much to draw");
   return plan;
 }
 

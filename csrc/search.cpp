@@ -8,8 +8,8 @@
 namespace collage {
 namespace {
 
-constexpr int kChains = 4, kMovesAPhoto = 600;
-constexpr float kHot = 1.2f, kCold = 0.04f;
+constexpr int kChains = 6, kMovesAPhoto = 200;
+constexpr float kHot = 10.f, kCold = 0.3f;  // hot enough to pass through layouts that cut a subject
 
 // Some photos and the part of the canvas that they share. Groups keep the time linear in the count.
 struct Group {
@@ -95,7 +95,7 @@ VECTORISED Solution anneal(const Problem& problem, Random random) {
   float temperature = kHot;
   for (int move = 0; move < moves; ++move, temperature *= cooling) {
     Solution next = now;
-    mutate(problem, next.tree, random, 0.15f + 0.4f * temperature);
+    mutate(problem, next.tree, random, 0.1f + 0.06f * temperature);
     next.cost = tree_cost(problem, next.tree, false);
     if (next.cost < now.cost - temperature * quick_log(random.uniform())) now = next;
     if (now.cost < best.cost) best = now;

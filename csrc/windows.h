@@ -20,8 +20,7 @@ struct Interval {
   float low, high;
   int first, last;
 
-  HOST_DEVICE Interval(double from, double to, int cell, int cells, int pixels) {
-    const double step = (to - from) / cells;
+  HOST_DEVICE Interval(double from, double step, int cell, int pixels) {
     low = float((from + cell * step) * pixels);
     high = float((from + (cell + 1) * step) * pixels);
     first = clamp(int(low), 0, pixels - 1);
@@ -40,11 +39,12 @@ struct CutWindowRow {
     const size_t window = source * job.count + i / job.rows;
     const Box box = job.windows[window];
     const int row = int(i % job.rows), channels = job.channels;
-    const Interval down(box.top, box.bottom, row, job.rows, job.height);
+    const Interval down(box.top, (box.bottom - box.top) / job.rows, row, job.height);
+    const double step = (box.right - box.left) / job.columns;
     float* __restrict out = job.out + (window * job.rows + row) * job.columns * channels;
     for (int k = 0; k < job.columns * channels; ++k) out[k] = 0;
     for (int column = 0; column < job.columns; ++column, out += channels) {
-      const Interval across(box.left, box.right, column, job.columns, job.width);
+      const Interval across(box.left, step, column, job.width);
       for (int y = down.first; y <= down.last; ++y)
         for (int x = across.first; x <= across.last; ++x) {
           const Value* pixel = job.sources + source * job.batch_stride + y * job.row_stride + x * job.pixel_stride;
