@@ -2,6 +2,9 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "parallel.h"
 #include "raster.h"
@@ -11,7 +14,7 @@ namespace collage {
 namespace {
 
 constexpr int kBand = kBlock / 4;  // the rows that are scaled together: one block, once transposed
-constexpr int kRowsATask = 64, kStripPixels = 3'000'000;
+constexpr int kRowsATask = 64, kStripPixels = 2'000'000;
 
 // A filter's rows are too many short streams for the hardware to foresee. The address may lie outside the photo.
 void prefetch([[maybe_unused]] const uint8_t* from, [[maybe_unused]] ptrdiff_t offset) {
@@ -344,6 +347,10 @@ void rasterize_part(const RasterJob& job, Rows rows, int threads) {
 
 // A poster is drawn in strips: its textures would take more memory than the poster itself.
 void rasterize_on_cpu(const RasterJob& job, int threads) {
+#ifdef __GLIBC__
+  // Decoding for a poster leaves tens of megabytes of holes in the heap.
+  if (size_t(job.width) * job.height > 4 * kStripPixels) malloc_trim(0);
+#endif
   const int rows = job.collages > 1 ? job.height : greater(kStripPixels / job.width, 4 * kRowsATask);
   for (int top = 0; top < job.height; top += rows) rasterize_part(job, {top, lesser(top + rows, job.height)}, threads);
 }

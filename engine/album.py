@@ -90,14 +90,14 @@ def load_album(
         if progress and not video:
             progress(next(started), len(sources))
         try:
+            if detach:
+                source.detach()
             decoded = source.decode(least_pixels, options.photo_background)
         except PhotoError as error:
             if options.on_error == "raise":
                 raise
             log.warning("skipped: %s", error)
             return Skipped(index, source.name, str(error))
-        if detach:
-            source, decoded = source.detached(decoded)
         return Entry(index, source, decoded, see(decoded, backend))
 
     # The slowest go first, so that the threads finish together.

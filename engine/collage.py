@@ -62,9 +62,7 @@ class Collage:
     def to_bytes(self, format: str = "jpeg", *, quality: int = DEFAULT_QUALITY) -> bytes:
         format = format_named(format)
         pixels = np.asarray(self.to_pil()) if format in WITH_ALPHA and self.alpha is not None else self.image
-        cores = self._cores or Cores(1)
-        with cores.one():
-            return encode(pixels, format, quality, self.dpi, cores)
+        return encode(pixels, format, quality, self.dpi, self._cores)
 
     def to_pil(self) -> Image.Image:
         """RGBA where the background is transparent, and otherwise RGB."""
@@ -97,4 +95,4 @@ class Collage:
     def _repr_png_(self) -> bytes:
         preview = self.to_pil()
         preview.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
-        return encode(np.asarray(preview), "PNG", DEFAULT_QUALITY, None, Cores(1))
+        return encode(np.asarray(preview), "PNG", DEFAULT_QUALITY)

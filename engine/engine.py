@@ -40,6 +40,7 @@ from collage_engine.timing import Progress, Stopwatch
 log = logging.getLogger(__name__)
 
 LEAST_PRINT_DPI = 150
+KEPT_MEMORY = 32 << 20
 PREVIEW_DPI = 72  # below this, nothing is meant for print
 
 
@@ -60,6 +61,9 @@ class Engine:
         self._cores = Cores(
             available_cores() if threads is None else checked_number("threads", threads, Integral, 1, 1024)
         )
+        # glibc keeps twice the largest block that it has seen freed. Left at a photo's size, it would hand the photos'
+        # memory back after each call, and faulting it in again takes as long as decoding into it.
+        np.empty(KEPT_MEMORY // 2, np.uint8)
         log.debug("running %s on %d threads", self.backend, self.threads)
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 
 from collage_engine import _native
 from collage_engine import cards as card
-from collage_engine.album import FRAMES_BY_DEFAULT, Album
+from collage_engine.album import FRAMES_BY_DEFAULT, Album, Entry
 from collage_engine.cores import Cores
 from collage_engine.errors import OptionError
 from collage_engine.layout import Card, Layout, Photo, Place, rounded
@@ -136,9 +136,13 @@ def make_plan(album: Album, options: Options, cores: Cores) -> Plan:
         raise OptionError(f"hero and focus name {len(named)} photos, but count is {count}")
     if count < len(album) or album.video:
         backend = album.backend
-        sharpnesses = cores.map(
-            lambda e: sharpness(backend.download(squeeze(e.decoded.pixels, SHARPNESS_SIDE, backend))[0]), entries
-        )
+
+        def sharpness_of(entry: Entry) -> float:
+            return sharpness(
+                backend.download(squeeze(backend.upload(entry.decoded.pixels), SHARPNESS_SIDE, backend))[0]
+            )
+
+        sharpnesses = cores.map(sharpness_of, entries)
         times = np.array([entry.source.time for entry in entries]) if album.video else None
         chosen = choose([e.seen for e in entries], np.array(sharpnesses), count, [positions[i] for i in named], times)
         entries = [entries[k] for k in chosen]

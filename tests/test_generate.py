@@ -28,10 +28,15 @@ def test_exact_size_every_photo_and_no_blank(engine, shapes, ratio, size, **opti
     assert collage.image.shape == ((short, size, 3) if ratio >= 1 else (size, short, 3))
     assert [placement.index for placement in collage.placements] == list(range(len(photos)))
     assert areas_of(collage.image, photos).min() > 0
-    assert collage.alpha.min() >= 240  # a feather narrower than a pixel leaves a trace
+    assert collage.alpha.min() >= 250
     for placement in collage.placements:
         most, least = np.linalg.svd(placement.matrix[:, :2], compute_uv=False)
         assert most < 1.001 * least and np.linalg.det(placement.matrix[:, :2]) > 0
+
+
+@pytest.mark.parametrize("feather", [0.3, 1, 2])
+def test_a_narrow_feather_lets_no_background_through(engine, album, feather):
+    assert engine.generate(album, size=301, style="blend", feather=feather, background="transparent").alpha.min() >= 254
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -10,6 +10,7 @@ from PIL import Image, ImageCms
 
 import collage_engine
 from collage_engine import PhotoError
+from collage_engine.load.decode import decode_file
 from collage_engine.load.pixels import pixels_of
 
 PHOTO = sample("brushes", (240, 160))
@@ -215,3 +216,12 @@ def test_a_very_large_photo_is_copied_exactly_or_shrunk_without_seams():
     shrunk = pixels_of(image, 2e6)
     expected = np.asarray(image.resize(shrunk.shape[1::-1], Image.LANCZOS), int)
     assert 2e6 <= shrunk.size / 3 < 2.01e6 and np.abs(shrunk - expected).mean((1, 2)).max() < 1
+
+
+@pytest.mark.parametrize("least_pixels", [1e7, 7e4, 2e4])
+def test_a_flaw_that_only_pillow_forgives_changes_no_pixel(least_pixels):
+    clean = PHOTOS[0].read_bytes()
+    scan = clean.rindex(b"\xff\xda")
+    flawed = clean[:scan] + b"junk" + clean[scan:]
+    one, other = (decode_file(io.BytesIO(content), least_pixels, (0, 0, 0)) for content in (clean, flawed))
+    assert one.size == other.size and np.array_equal(one.pixels, other.pixels)

@@ -3,10 +3,13 @@ import re
 
 import numpy as np
 import pytest
+import simplejpeg
 from helpers import PHOTOS, difference, run_python, sample
 from PIL import Image, ImageCms
 
 from collage_engine import OptionError, Options, ResolutionWarning, SaveError
+from collage_engine.cores import Cores
+from collage_engine.draw.encode import encode
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "JPEG", "png", "webp", "tiff"])
@@ -20,6 +23,17 @@ def test_files_are_srgb_and_carry_nothing_of_the_sources(engine, tmp_path, suffi
     assert difference(saved, collage.image) < 4 and path.read_bytes() == collage.to_bytes(suffix)
     assert "sRGB" in ImageCms.getProfileDescription(io.BytesIO(saved.info["icc_profile"]))
     assert b"SecretCam" not in path.read_bytes() and 0x8825 not in saved.getexif()
+
+
+@pytest.mark.parametrize("size", [(1, 1), (17, 9), (1201, 903), (4001, 1003), (40_000, 33), (9, 40_001)])
+@pytest.mark.parametrize("quality, sampling", [(90, "420"), (95, "444")])
+def test_a_jpeg_in_strips_is_the_jpeg_in_one_piece(size, quality, sampling):
+    photo = np.asarray(sample("cat", size))
+    whole = io.BytesIO(simplejpeg.encode_jpeg(photo, quality, "RGB", sampling))
+    one, three = (encode(photo, "JPEG", quality, 300, Cores(count)) for count in (1, 3))
+    saved = Image.open(io.BytesIO(one))
+    assert one == three and saved.info["dpi"] == (300, 300)
+    assert np.array_equal(saved, Image.open(whole))
 
 
 def test_quality_and_unknown_formats(engine, album):

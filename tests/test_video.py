@@ -5,6 +5,7 @@ import pytest
 from helpers import PHOTOS, difference, sample, write_video
 
 from collage_engine import CollageError, PhotoError
+from collage_engine.load.video import _near_keys
 
 
 def test_one_clean_frame_of_each_shot(engine, clip):
@@ -16,6 +17,21 @@ def test_one_clean_frame_of_each_shot(engine, clip):
         abs(card.photo.trim[1] - 48) <= 3 and abs(card.photo.trim[3] - 192) <= 3 for card in collage.layout.cards
     )
     assert (engine.render(collage.layout, clip).image == collage.image).all()
+
+
+def test_a_long_clip_is_sampled_from_end_to_end(engine, tmp_path):
+    shots = [np.asarray(sample(photo.stem, (160, 120))) for photo in PHOTOS]
+    path = write_video(tmp_path / "long.mp4", (shot for shot in shots for _ in range(130)))
+    collage = engine.generate(path, size=400, count=9)
+    assert [placement.time // 13 for placement in collage.placements] == list(range(9))
+    assert (engine.render(collage.layout, path).image == collage.image).all()
+
+
+def test_stops_lie_just_after_key_frames_and_fill_the_gaps():
+    keys = np.r_[0:40:3.0, 70:100:3.0]
+    stops = _near_keys((np.arange(36) + 0.4) * 100 / 36, keys, 0.04, fair_gap=11)
+    assert all(time - key < 1 for time, key in stops if not 40 < time < 70)
+    assert np.diff([0, *(time for time, _ in stops), 100]).max() < 12
 
 
 def test_a_rotated_video_is_upright(engine, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from collage_engine.cli.options import FILE, collage_options, engine_options, output_options
 from collage_engine.cli.terminal import progress_bar, report
@@ -63,8 +64,8 @@ def make(
     # All that can be refused is, before any photo is read.
     for variant in wanted:
         Options(**variant, **options)
-    for picture in filter(None, (output, explain)):
-        format_named(picture.suffix)
+    for path in filter(None, (output, explain)):
+        format_named(path.suffix)
     if animate:
         animation_named(animate.suffix)
     inputs = safe_inputs(
@@ -81,9 +82,8 @@ def make(
         if layout_file:
             collage.layout.save(named(layout_file, variant))
         if explain:
-            write_atomically(
-                named(explain, variant), encode(collage.explain(), format_named(explain.suffix), DEFAULT_QUALITY, None)
-            )
+            picture = np.asarray(collage.explain())
+            write_atomically(named(explain, variant), encode(picture, format_named(explain.suffix), DEFAULT_QUALITY))
         if animate:
             collage.animate(named(animate, variant))
         results.append(variant | report(collage, named(output, variant), as_json))

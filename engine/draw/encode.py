@@ -1,6 +1,7 @@
 """A collage as the bytes of a file: tagged sRGB, with nothing of the sources' metadata."""
 
 import io
+import zlib
 from numbers import Integral
 from typing import Any
 
@@ -27,17 +28,19 @@ def format_named(name: str) -> str:
         raise OptionError(f"cannot write the format {name!r}: choose from {', '.join(FORMATS)}") from None
 
 
-def encode(pixels: np.ndarray, format: str, quality: int, dpi: float | None, cores: Cores) -> bytes:
+def encode(
+    pixels: np.ndarray, format: str, quality: int, dpi: float | None = None, cores: Cores | None = None
+) -> bytes:
     """`pixels` are RGB or, in a format with alpha, RGBA."""
     quality = checked_number("quality", quality, Integral, 1, 100)
     if format in ("JPEG", "PDF"):
-        jpeg = encode_jpeg(pixels, quality, srgb_profile(), dpi, cores)
+        jpeg = encode_jpeg(pixels, quality, srgb_profile(), dpi, cores or Cores(1))
         return jpeg if format == "JPEG" else _pdf(jpeg, (pixels.shape[1], pixels.shape[0]), dpi or SCREEN_DPI)
     image = Image.fromarray(pixels)
     if format == "WEBP" and max(image.size) > WEBP_SIDE:
         raise SaveError(f"WebP holds at most {WEBP_SIDE} pixels a side")
     settings: dict[str, Any] = {
-        "PNG": {"compress_level": 2},  # higher levels take several times as long and gain little on photos
+        "PNG": {"compress_type": zlib.Z_RLE},  # photos have few repeats to search for
         "WEBP": {"quality": quality, "method": 2},
         "TIFF": {},
     }[format]

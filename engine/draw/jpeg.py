@@ -25,7 +25,8 @@ def encode_jpeg(pixels: np.ndarray, quality: int, profile: bytes, dpi: float | N
     def encode(top: int) -> tuple[dict[int, bytes], bytes]:
         return _parts(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels[top : top + rows]), quality, "RGB", sampling))
 
-    strips = cores.map(encode, range(0, height, rows))
+    with cores.one():
+        strips = cores.map(encode, range(0, height, rows))
     tables = strips[0][0]
     tables[_FRAME] = tables[_FRAME][:5] + struct.pack(">H", height) + tables[_FRAME][7:]
     scan_header, density = tables.pop(_SCAN), min(max(round(dpi or 0), 1), 0xFFFF)

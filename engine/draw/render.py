@@ -14,7 +14,7 @@ from collage_engine.errors import LayoutError
 from collage_engine.layout import Layout, Photo
 from collage_engine.load.colour import WHITE
 from collage_engine.load.decode import Decoded
-from collage_engine.load.scale import MOST_SURPLUS, SHARP_HEADROOM, SLACK, first_guess
+from collage_engine.load.scale import LARGEST_GUESS, MOST_SURPLUS, SHARP_HEADROOM, SLACK, first_guess
 from collage_engine.load.sources import Source
 from collage_engine.page import Page
 from collage_engine.see.photo import signature_of
@@ -59,9 +59,9 @@ def draw(
             _check_identity(layout.cards[k].photo, sources[k], decoded, backend)
         return decoded if suffices(decoded, k) else sources[k].decode(SHARP_HEADROOM * needs[k], background)
 
-    missing = sorted(
-        (k for k, decoded in enumerate(held) if not suffices(decoded, k)), key=lambda k: -sources[k].effort()
-    )
+    missing = [k for k, decoded in enumerate(held) if not suffices(decoded, k)]
+    # A poster's largest photos go first, while little else is held. Otherwise the slowest do.
+    missing.sort(key=lambda k: (max(needs[k], LARGEST_GUESS), sources[k].effort()), reverse=True)
     fresh = dict(zip(missing, cores.map(decode, missing), strict=True))
     photos = [decoded for k, old in enumerate(held) if (decoded := fresh.get(k, old))]
     with cores.borrow() as threads:

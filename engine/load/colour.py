@@ -37,7 +37,17 @@ def to_eight_bits(image: Image.Image) -> Image.Image:
 
 
 def to_levels(values: np.ndarray, white: float) -> np.ndarray:
-    return np.clip(values.astype(np.float32) * (255 / white) + 0.5, 0, 255).astype(np.uint8)
+    levels = np.empty(values.shape, np.uint8)
+    rows = max(1, 2**16 // values[0].size)  # so that the steps between stay in the cache
+    for top in range(0, len(values), rows):
+        levels[top : top + rows] = (values[top : top + rows].astype(np.float32) * (255 / white) + 0.5).clip(0, 255)
+    return levels
+
+
+def is_srgb(info: dict[Any, Any]) -> bool:
+    """Of an RGB JPEG, whose profile alone tells its colours."""
+    profile = info.get("icc_profile")
+    return not (profile and isinstance(profile, bytes) and _transform(profile, "RGB"))
 
 
 def to_srgb(image: Image.Image, info: dict[Any, Any], background: Rgb) -> Image.Image:

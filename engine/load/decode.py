@@ -1,19 +1,23 @@
-"""Decoding one still image with Pillow, upright and as small as its use allows."""
+"""Decoding one still image, upright and as small as its use allows."""
 
 import importlib
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import IO
 
+import numpy as np
+import simplejpeg
 from PIL import ExifTags, Image, JpegImagePlugin
 
 from collage_engine.backends.base import Buffer
-from collage_engine.load.colour import Rgb, to_eight_bits, to_srgb
-from collage_engine.load.pixels import pixels_of
+from collage_engine.load.colour import Rgb, is_srgb, to_eight_bits, to_srgb
+from collage_engine.load.pixels import pixels_of, without_surplus
 
 MAX_PHOTO_PIXELS = 250_000_000
+LARGEST_READ = 32 << 20  # bytes of a file held at once
 FORMATS = ("Jpeg", "Png", "WebP", "Tiff", "Bmp", "Gif", "Avif")
 
 _TURN = Image.Transpose
@@ -97,8 +101,23 @@ def decode_file(file: IO[bytes], least_pixels: float, background: Rgb) -> Decode
     width, height = image.size
     shrink = max(1, min(int(math.sqrt(width * height / least_pixels)), width, height))
     image.draft(None, (width // shrink, height // shrink))
+    if (pixels := _plain_jpeg(image, file)) is not None:
+        return Decoded(without_surplus(pixels, least_pixels), (width, height))
     image.decodermaxblock = 1 << 20  # Pillow takes the GIL back after each block
     return convert_image(image, least_pixels, background, (width, height))
+
+
+def _plain_jpeg(image: Image.Image, file: IO[bytes]) -> np.ndarray | None:
+    """Most photos need nothing but decoding. The same libjpeg then fills an array, with no image or padding between."""
+    if image.mode != "RGB" or _turn_of(image) is not None or not is_srgb(image.info):
+        return None
+    if file.seek(0, os.SEEK_END) > LARGEST_READ:
+        return None
+    file.seek(0)
+    try:
+        return simplejpeg.decode_jpeg(file.read(), min_width=image.width, min_height=image.height)
+    except ValueError:  # a flaw, which Pillow forgives or names
+        return None
 
 
 def convert_image(

@@ -1,4 +1,4 @@
-"""A Pillow image's pixels as an array. `np.asarray` would copy them twice, holding the GIL."""
+"""Decoded pixels as an array that is no larger than it need be."""
 
 import math
 
@@ -7,10 +7,11 @@ import numpy as np
 from PIL import Image
 
 from collage_engine import _native
-from collage_engine.cards import WHOLE_PHOTO
-from collage_engine.load.scale import LEAST_SHRINK
+from collage_engine.cards import UNIT_BOX, WHOLE_PHOTO
+from collage_engine.load.scale import LEAST_SHRINK, MOST_SURPLUS
 
 STRIP_PIXELS = 1_000_000
+LARGE_PIXELS = 4_000_000
 
 
 def pixels_of(image: Image.Image, least_pixels: float) -> np.ndarray:
@@ -21,7 +22,19 @@ def pixels_of(image: Image.Image, least_pixels: float) -> np.ndarray:
     return _shrunk(image, scale if scale**2 * LEAST_SHRINK < 1 else 1)
 
 
+def without_surplus(pixels: np.ndarray, least_pixels: float) -> np.ndarray:
+    """Shrunk toward `least_pixels`, if the memory is worth the time."""
+    height, width = pixels.shape[:2]
+    surplus = width * height / least_pixels
+    if surplus < (LEAST_SHRINK if width * height > LARGE_PIXELS else 2 * MOST_SURPLUS):
+        return pixels
+    shrunk = np.empty((math.ceil(height / surplus**0.5), math.ceil(width / surplus**0.5), 3), np.uint8)
+    _native.rasterize([pixels], WHOLE_PHOTO[None, None], UNIT_BOX[None], shrunk[None])
+    return shrunk
+
+
 def _view(image: Image.Image) -> np.ndarray | None:
+    """`np.asarray` would copy the pixels twice, holding the GIL."""
     try:
         padded = nanoarrow.c_array(image).child(0).view().buffer(1)
     except ValueError:  # it lies in several blocks of memory

@@ -5,6 +5,8 @@ import math
 import os
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from PIL import Image
 
 from collage_engine.backends.base import is_on_gpu
 from collage_engine.errors import CollageError, PhotoError
-from collage_engine.load.colour import WHITE, Rgb, to_levels
+from collage_engine.load.colour import Rgb, to_levels
 from collage_engine.load.decode import Decoded, check_size, convert_image, decode_file
 
 _lazy_load = threading.Lock()  # an unread PIL image has one file position, whoever reads it
@@ -28,23 +30,27 @@ class Source(ABC):
 
     def decode(self, least_pixels: float, background: Rgb) -> Decoded:
         """At least that many pixels, if the photo has them. Transparency is laid on the background."""
-        try:
+        with self._reading():
             return self._decode(least_pixels, background)
-        except (CollageError, MemoryError):
-            raise
-        except Exception as error:  # each decoder has its own ways to fail
-            raise PhotoError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from error
 
     def effort(self) -> float:
         """Grows with the time that decoding will take."""
         return 0
 
-    def detached(self, decoded: Decoded) -> tuple["Source", Decoded]:
-        """This source and its decoded photo, out of the reach of later changes to the caller's object."""
-        return self, decoded
+    def detach(self) -> None:  # noqa: B027
+        """Puts the photo out of the reach of later changes to the caller's object."""
 
     @abstractmethod
     def _decode(self, least_pixels: float, background: Rgb) -> Decoded: ...
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (CollageError, MemoryError):
+            raise
+        except Exception as error:  # each decoder has its own ways to fail
+            raise PhotoError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from error
 
 
 class FileSource(Source):
@@ -85,19 +91,21 @@ class PillowSource(Source):
         super().__init__(name)
         self._image = image
 
-    def detached(self, decoded: Decoded) -> tuple[Source, Decoded]:
-        copy = PillowSource(self.name, self._image.copy())
-        is_view = not decoded.is_reduced  # at full size, the pixels may be the caller's own
-        return copy, copy.decode(decoded.area, decoded.laid_on or WHITE) if is_view else decoded
+    def detach(self) -> None:
+        with self._reading():
+            self._image = self._loaded().copy()
 
     def _decode(self, least_pixels: float, background: Rgb) -> Decoded:
+        return convert_image(self._loaded(), least_pixels, background)
+
+    def _loaded(self) -> Image.Image:
         check_size(*self._image.size)
         try:
             with _lazy_load:
                 self._image.load()
         except (AssertionError, AttributeError):
             raise ValueError("its file was closed before the image was loaded") from None
-        return convert_image(self._image, least_pixels, background)
+        return self._image
 
 
 class ArraySource(Source):
@@ -105,11 +113,10 @@ class ArraySource(Source):
         super().__init__(name)
         self._array = array
 
-    def detached(self, decoded: Decoded) -> tuple[Source, Decoded]:
-        if is_on_gpu(self._array):
-            return self, decoded
-        copy = ArraySource(self.name, np.array(self._array, order="C"))
-        return copy, copy.decode(decoded.area, decoded.laid_on or WHITE)
+    def detach(self) -> None:
+        if not is_on_gpu(self._array):
+            with self._reading():
+                self._array = np.asarray(self._array).copy()
 
     def _decode(self, least_pixels: float, background: Rgb) -> Decoded:
         array: Any = self._array if is_on_gpu(self._array) else np.asarray(self._array)

@@ -47,6 +47,14 @@ def test_every_device_gives_the_cpus_pixels(device, options):
     assert np.abs(draw(device, photos, cards, (280, 210), **options)[0].astype(int) - expected).max() <= 1
 
 
+def test_a_poster_has_no_seam_between_its_strips(device):
+    rng, finish = np.random.default_rng(0), {"border": 0.004, "shadow": 0.02}
+    photos, cards = [twins.smooth_photo(rng, 300, 400) for _ in range(4)], twins.random_cards(rng, 4)
+    whole = np.empty((2, 1950, 2600, 3), np.uint8)  # a batch is drawn in one piece
+    _native.rasterize(photos * 2, [cards] * 2, [VIEW] * 2, whole, **finish)
+    assert np.abs(draw(device, photos, cards, (2600, 1950), **finish)[0].astype(np.int16) - whole[0]).max() <= 1
+
+
 def test_a_photo_at_its_own_size_is_unchanged(device):
     photo = np.random.default_rng(0).integers(256, size=(90, 120, 3), dtype=np.uint8)
     assert (draw(device, [photo], [make_card(0.5, 0.375, 1, 0.75)])[0] == photo).all()
