@@ -23,7 +23,7 @@ from collage_engine.load.gather import list_photos
 from collage_engine.look import look_of
 from collage_engine.manifest import SHIPPED_MODELS, Models
 from collage_engine.options import MAX_PHOTOS
-from collage_engine.refine.arrangement import HEADS, STAY
+from collage_engine.refine.arrangement import HEADS, IS_STAY, STAY
 from collage_engine.refine.environment import Action, Environment, Scored
 from collage_engine.refine.episode import play
 from collage_engine.refine.objective import OBJECTIVES
@@ -52,8 +52,8 @@ def swaps_only(environment: Environment, start: Scored) -> Iterator[Scored]:
     agent = GreedyPolicy(environment.scorer.backend, 1)
 
     def without_details(observation: Observation, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pick, choices = agent(observation, allowed)
-        return pick, np.broadcast_to(STAY, choices.shape)
+        pick, likes = agent(observation, allowed)
+        return pick, np.where(IS_STAY, likes, -np.inf)
 
     return (scored for _, _, scored in play(environment, start, without_details, STEPS))
 

@@ -8,7 +8,7 @@ from collage_engine.cards import areas
 from collage_engine.look import look_of
 from collage_engine.manifest import Calibration, Models
 from collage_engine.refine import windows
-from collage_engine.refine.arrangement import HEADS, STAY, adjusted, swapped
+from collage_engine.refine.arrangement import STAY, adjusted, swapped
 from collage_engine.refine.environment import Environment, draw_small
 from collage_engine.refine.episode import play
 from collage_engine.refine.objective import OBJECTIVES
@@ -73,15 +73,28 @@ def test_no_action_opens_a_hole_or_undoes_the_last_swap(environment, start):
     )
 
     def reckless(observation, allowed):
-        return np.c_[allowed, np.full(6, 0.1) + (rng.random(6) < 0.2)].argmax(1), rng.integers(HEADS, size=(6, 9, 4))
+        return np.c_[allowed, np.full(6, 0.1) + (rng.random(6) < 0.2)].argmax(1), rng.random((6, 9, 4, 4))
 
-    steps = list(play(environment, environment.score(start), reckless, 25, patience=25))
+    steps = list(play(environment, environment.score(start), reckless, 25, explore=True))
     assert len(steps) == 25 and steps[1][0].swaps.any() and not steps[-1][0].swaps.all()
     assert not (steps[1][0].pairs == steps[0][0].pairs).all(1)[steps[1][0].swaps].any()
     for _, _, scored in steps:
         assert (
             draw_small(miniatures, scored.dressed.cards, environment.look, environment.scorer.backend)[1] >= 0
         ).all()
+
+
+def test_a_step_that_loses_is_taken_back_and_the_episode_ends(environment, start):
+    rng, first = np.random.default_rng(0), environment.score(start)
+
+    def careless(observation, allowed):
+        return np.full(6, allowed.shape[1]), rng.random((6, 9, 4, 4))
+
+    (_, _, lost), (action, playing, second), *rest = play(environment, first, careless, 25)
+    back = lost.score < first.score
+    assert back.sum() > 3 and playing[back].all() and len(rest) < 10
+    assert ((action.choices != STAY).sum((1, 2)) == 1)[back].all()
+    assert (second.state.tilts == adjusted(start, action.choices, environment.pinned).tilts)[back].all()
 
 
 def test_autocrop_helps_and_the_papers_reward_is_the_proposal_number(environment, start):

@@ -53,20 +53,20 @@ class Actor:
         inputs = self._network.inputs(observation)
         swaps, details, self._memory, value, photo_value = self._network.act_and_value(**inputs, memory=self._memory)
         forbidden = torch.from_numpy(np.pad(~allowed, ((0, 0), (0, 1)))).to(self._device)
-        pick, swap_log_probability, swap_entropy = self._choose(swaps.masked_fill(forbidden, MASKED))
-        choices, log_probabilities, entropies = self._choose(details.masked_fill(self._padding, MASKED))
+        swap_likes, swap_log_probability, swap_entropy = self._choose(swaps.masked_fill(forbidden, MASKED))
+        likes, log_probabilities, entropies = self._choose(details.masked_fill(self._padding, MASKED))
         self.decisions.append(
             Decision(
                 swap_log_probability, log_probabilities.sum(-1), swap_entropy, entropies.sum(-1), value, photo_value
             )
         )
-        return pick.cpu().numpy(), choices.cpu().numpy()
+        return swap_likes.argmax(-1).cpu().numpy(), likes.cpu().numpy()
 
     def _choose(self, logits: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         logs = logits.log_softmax(-1)
         gumbel = 0 if self._greedy else -torch.empty_like(logs).exponential_().log()
-        choice = (logs.detach() + gumbel).argmax(-1)
-        return choice, logs.gather(-1, choice[..., None])[..., 0], -(logs.exp() * logs).sum(-1)
+        likes = logs.detach() + gumbel  # their largest is a sample
+        return likes, logs.gather(-1, likes.argmax(-1, keepdim=True))[..., 0], -(logs.exp() * logs).sum(-1)
 
 
 def a2c_loss(
@@ -123,7 +123,7 @@ def train(folders: Sequence[Path], out: Path, settings: PolicySettings, backend:
 
 def _learn(run: Run, network: PolicyNetwork, environment: Environment, start: Scored, settings: PolicySettings) -> None:
     actor = Actor(network, len(start.score))
-    steps = list(play(environment, start, actor, settings.steps, patience=settings.steps))
+    steps = list(play(environment, start, actor, settings.steps, explore=True))
     decisions = actor.decisions
     # A last decision that ended every episode led nowhere, but it too must learn from that.
     states = [start, *(scored for _, _, scored in steps)]

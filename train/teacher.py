@@ -71,10 +71,9 @@ def teach(environment: Environment, start: Scored, steps: int, rng: np.random.Ge
         gains = np.clip(detail_gains(environment, now.state), -LARGEST_DETAIL_LOSS, LARGEST_DETAIL_GAIN)
         observations.append(observation)
         details.append((gains - DETAIL_PRICE * ~IS_STAY) / DETAIL_TEMPERATURE)
-        noisy = np.where(PADDING, -np.inf, details[-1] + rng.gumbel(size=gains.shape))
-        return np.full(len(allowed), allowed.shape[1]), noisy.argmax(-1)
+        return np.full(len(allowed), allowed.shape[1]), details[-1] + rng.gumbel(size=gains.shape)
 
-    for _, _, scored in play(environment, start, teacher, steps, patience=steps):
+    for _, _, scored in play(environment, start, teacher, steps, explore=True):
         now = scored
     swaps = (
         np.clip(swap_gains(environment, start) - SWAP_PRICE, -LARGEST_SWAP_GAIN, LARGEST_SWAP_GAIN) / SWAP_TEMPERATURE

@@ -42,11 +42,6 @@ class Observation:
     pair_members: np.ndarray  # [B, P, 2, N], one-hot
     pair_facts: np.ndarray  # [B, P, PAIR_COLUMNS]
 
-    @property
-    def gain(self) -> np.ndarray:
-        """[B]: over the start, squashed."""
-        return self.collage[:, -1]
-
 
 def offer_swaps(environment: Environment, grid: Grid, last_pairs: np.ndarray | None = None) -> Offer:
     batch, count = grid.sides.shape[:2]
@@ -77,7 +72,7 @@ class Observer:
         self._tokens = np.empty((*self._qualities.shape, TOKEN_COLUMNS), np.float32)
         own, self._geometry, self._sides = np.split(self._tokens, [fixed.shape[-1], -4 * _SIDE_COLUMNS], -1)
         own[:] = fixed
-        self._offer: Offer | None = None
+        self._grid: Grid | None = None
 
     def __call__(self, now: Scored, offer: Offer, step: int, swapping: np.ndarray) -> Observation:
         look = self._environment.look
@@ -86,7 +81,7 @@ class Observer:
         np.concatenate([now.features, self._start.features], -1, out=collage[:, :-6])
         collage[:, -6:-2] = min(step / HORIZON, 1), math.log(count / 8), look.overlaps, 100 * look.border
         collage[:, -2], collage[:, -1] = swapping, np.tanh((now.score - self._start.score) / 3)
-        if offer is not self._offer:
+        if now.state.grid is not self._grid:
             self._see_grid(now.state.grid, offer)
         self._see_cards(now)
         self._see_sides(now)
@@ -104,7 +99,7 @@ class Observer:
         traits = np.stack([self._qualities, off_centre.sum(-1), np.log(grid.areas)], -1)
         apart = (members[:, :, 0] - members[:, :, 1]) @ traits
         facts = [np.log1p(np.maximum(offer.costs, 0))[..., None], apart[..., :1] * apart[..., 1:]]
-        self._offer, self._members, self._pair_facts = offer, members, np.concatenate(facts, -1, dtype=np.float32)
+        self._grid, self._members, self._pair_facts = grid, members, np.concatenate(facts, -1, dtype=np.float32)
 
     def _see_cards(self, now: Scored) -> None:
         columns, state, crop = self._geometry, now.state, sizes(now.dressed.cards[..., CROP])

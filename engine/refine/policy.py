@@ -3,7 +3,6 @@
 import numpy as np
 
 from collage_engine.backends.base import Backend, Buffer
-from collage_engine.refine.arrangement import IS_STAY, PADDING, STAY
 from collage_engine.refine.observation import Observation
 from collage_engine.shapes import LSTM_LAYERS, LSTM_WIDTH
 
@@ -19,11 +18,4 @@ class GreedyPolicy:
         swaps, details, self._memory = self._backend.run("policy", **vars(observation), memory=self._memory)
         swaps, details = self._backend.download(swaps), self._backend.download(details)
         swaps[:, :-1][~allowed] = -np.inf
-        details[..., PADDING] = -np.inf
-        choices = details.argmax(-1)
-        # A collage that has gained nothing yet does not give up: it takes its likeliest move.
-        for row in np.flatnonzero((choices == STAY).all((1, 2)) & (observation.gain <= 0)):
-            leads = np.where(IS_STAY, -np.inf, details[row] - details[row].max(-1, keepdims=True))
-            photo, head, choice = np.unravel_index(leads.argmax(), leads.shape)
-            choices[row, photo, head] = choice
-        return swaps.argmax(-1), choices
+        return swaps.argmax(-1), details
