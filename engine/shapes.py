@@ -4,9 +4,7 @@
 PHOTO_SIDE = 192
 MAP_SIDE = 24
 MAPS = ("subject", "face", "head", "gaze")
-# Its embedding is the last layer's mean, which says what is shown, then the means and spreads of the earlier stages.
-MEANING = 960
-EMBEDDING = MEANING + 2 * (32 + 64 + 96 + 128)
+EMBEDDING = 480  # its last layer's mean, which says what is shown
 
 # The quality network sees a bag of patches, cut from the decoded photo with no shrinking.
 PATCHES = 5

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from collage_engine.backends.base import Backend
 from collage_engine.errors import OptionError
 from collage_engine.see.photo import cut_patches, squeeze
-from collage_engine.shapes import DESCRIPTOR, MEANING, PHOTO_SIDE
+from collage_engine.shapes import DESCRIPTOR, PHOTO_SIDE
 from collage_engine.train.data.ratings import RatedPhoto, has_ratings, rank_correlation, read_ratings
 from collage_engine.train.frozen import load_trained
 from collage_engine.train.networks.quality import QualityNetwork
@@ -85,7 +85,7 @@ def _fit_statistics(network: QualityNetwork, embeddings: torch.Tensor) -> None:
     roots = network.standardize(embeddings)
     network.embedding_mean.copy_(roots.mean(0))
     deviations = roots.std(0)
-    deviations[:MEANING] += deviations[:MEANING].mean()  # a unit that seldom fires should not count for more
+    deviations += deviations.mean()  # a unit that seldom fires should not count for more
     network.embedding_gain.copy_(1 / (deviations + 1e-2))
     _, spreads, directions = torch.linalg.svd(network.standardize(embeddings), full_matrices=False)
     components = (directions / (spreads[:, None] + 1e-3))[:DESCRIPTOR] * 0.5 * len(embeddings) ** 0.5

@@ -41,8 +41,8 @@ class Run:
         self.trainable = [p for p in network.parameters() if p.requires_grad]
         self.optimizer = torch.optim.AdamW(self.trainable, weight_decay=settings.weight_decay, fused=True)
         self.resume_file = out / f"{name}.resume.safetensors"
-        self.epoch = 0
-        self._figures: dict[str, list[float]] = defaultdict(list)
+        self.epoch, self.progress = 0, 0.0
+        self._figures: dict[str, list[float | torch.Tensor]] = defaultdict(list)
         out.mkdir(parents=True, exist_ok=True)
         if self.resume_file.exists():
             self._resume()
@@ -54,7 +54,7 @@ class Run:
             rng = np.random.default_rng([self.settings.seed, self.epoch, self.rank])
             torch.manual_seed(int(rng.integers(2**31)))
             yield rng
-            means = {name: float(np.mean(values)) for name, values in self._figures.items()}
+            means = {name: float(sum(values) / len(values)) for name, values in self._figures.items()}
             self._figures.clear()
             if self._curves:
                 for name, value in means.items():
@@ -71,7 +71,7 @@ class Run:
         order = np.resize(order, (steps, self.processes, self.settings.batch_size))[:, self.rank]
         label = f"{self.name} {self.epoch + 1}/{self.settings.epochs}"
         for step, indices in enumerate(tqdm(order, label, leave=False, disable=True if self.rank else None)):
-            done = (self.epoch + (step + 0.5) / steps) / self.settings.epochs
+            done = self.progress = (self.epoch + (step + 0.5) / steps) / self.settings.epochs
             share = min(done / 0.03, (1 + np.cos(np.pi * done)) / 2) if self.anneal else 1.0
             self.optimizer.param_groups[0]["lr"] = float(share * self.settings.learning_rate)
             yield indices
@@ -86,9 +86,9 @@ class Run:
                 dist.all_reduce(parameter.grad.div_(self.processes))
         nn.utils.clip_grad_norm_(self.trainable, 2.0)
         self.optimizer.step()
-        self.record(loss=loss.item())
+        self.record(loss=loss.detach())  # reading it now would stall a GPU
 
-    def record(self, **figures: float) -> None:
+    def record(self, **figures: float | torch.Tensor) -> None:
         """Adds to the figures whose means are logged at the epoch's end."""
         for name, value in figures.items():
             self._figures[name].append(value)
@@ -97,11 +97,12 @@ class Run:
         if self._curves:
             self._curves.add_images(name, pictures, self.epoch, dataformats="NHWC")
 
-    def finish(self, **facts: Any) -> None:
+    def finish(self, part: nn.Module | None = None, **facts: Any) -> None:
+        """Writes the checkpoint of the network, or of that part of it."""
         if self._curves:
             self._curves.close()
             path = self.out / f"{self.name}.safetensors"
-            checkpoint.save(path, self.network.state_dict(), {"settings": asdict(self.settings), **facts})
+            checkpoint.save(path, (part or self.network).state_dict(), {"settings": asdict(self.settings), **facts})
             self.resume_file.unlink(missing_ok=True)
             log.info("wrote %s: %s", path, facts)
 

@@ -8,7 +8,7 @@ from collage_engine.refine.windows import ETA
 from collage_engine.setting import setting
 
 Aggregation = Literal["statistics", "sorting"]
-COUNTS = ("epochs", "batch_size", "variants", "pairs", "layouts", "sets", "steps")
+COUNTS = ("epochs", "views", "batch_size", "variants", "pairs", "layouts", "sets", "steps")
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,14 @@ class Settings:
 class SubjectSettings(Settings):
     """The subject and face network, on folders with images/ and any of masks/, gaze/ and faces.json."""
 
-    epochs: int = setting(36, "Passes over the photos.")
-    batch_size: int = setting(24, "Photos a step, in each process.")
-    weight_decay: float = setting(0.03, "Adam's weight decay.")
-    crowds: int = setting(6, "Mosaics of small faces added to each batch.")
-    embedding_weight: float = setting(2.0, "Pull of the embedding toward ImageNet's, which keeps its meaning.")
-    pretrained: bool = setting(True, "Start from ImageNet weights, downloaded from huggingface.co.")
+    epochs: int = setting(21, "Rounds of fresh views.")
+    views: int = setting(20, "Views of each photo an epoch.")
+    batch_size: int = setting(256, "Photos a step, in each process.")
+    learning_rate: float = setting(2.5e-3, "Adam's peak learning rate.")
+    weight_decay: float = setting(0.05, "Adam's weight decay.")
+    subject_weight: float = setting(1.0, "Of the subject map's loss, beside the other maps' and the teacher's.")
+    pretrained: bool = setting(True, "Start from ImageNet weights and learn from DINOv2, both from huggingface.co.")
+    fine_tune: bool = setting(False, "Start from the subject network in the output folder, and replace it.")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class QualitySettings(Settings):
     epochs: int = setting(6, "Passes over the rated photos.")
     weight_decay: float = setting(0.05, "Adam's weight decay.")
     aggregation: Aggregation = setting("statistics", "How the bag of patches becomes one feature.")
-    ridge: float = setting(1.2, "Shrinks the weights on the embedding.")
+    ridge: float = setting(1.8, "Shrinks the weights on the embedding.")
     fold: int = setting(0, "Which fifth of the themes is held out, from 0 to 4.")
     variants: int = setting(6, "Flipped and cropped copies of each photo.")
 

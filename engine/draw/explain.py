@@ -66,8 +66,11 @@ class Story:
         format = animation_named(suffix)
         page = Page(self.plan.options.page.ratio, min(720, self.plan.options.page.size))
         photos, frames = self._photos(page), []
-        steps = [(f"step {k}" if k else "start", k) for k in range(len(self.visited))]
-        for label, k in [*steps, (f"best: {steps[self.best][0]}", self.best)]:
+        # In a batch, a collage that is done repeats itself until the others are.
+        scores = [scored.score[self.row] for scored in self.visited]
+        labels = [f"step {k}" if k else "start" for k in range(len(scores))]
+        steps = [(labels[k], k) for k, score in enumerate(scores) if score not in scores[:k]]
+        for label, k in [*steps, (f"best: {labels[self.best]}", self.best)]:
             layout = self.plan.layout(self.visited[k], self.row)
             frames.append(self._paint(layout, page, photos))
             _write(frames[-1], f"{label}   score {layout.score:.2f}", (10, 8))

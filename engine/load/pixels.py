@@ -26,7 +26,7 @@ def without_surplus(pixels: np.ndarray, least_pixels: float) -> np.ndarray:
     """Shrunk toward `least_pixels`, if the memory is worth the time."""
     height, width = pixels.shape[:2]
     surplus = width * height / least_pixels
-    if surplus < (LEAST_SHRINK if width * height > LARGE_PIXELS else 2 * MOST_SURPLUS):
+    if surplus < (LEAST_SHRINK if width * height > LARGE_PIXELS else MOST_SURPLUS):
         return pixels
     shrunk = np.empty((math.ceil(height / surplus**0.5), math.ceil(width / surplus**0.5), 3), np.uint8)
     _native.rasterize([pixels], WHOLE_PHOTO[None, None], UNIT_BOX[None], shrunk[None])

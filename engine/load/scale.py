@@ -8,7 +8,7 @@ ENOUGH_TO_SEE = 320 * 200
 # Past this, a wrong guess costs more memory than a second decode costs time.
 LARGEST_GUESS = 2_500_000
 # Scales come in steps, so a decode can give this many times the pixels asked for.
-MOST_SURPLUS = 4
+MOST_SURPLUS = 9
 # Enlarging by less than this, in area, does not show.
 SLACK = 1.25
 # A JPEG decoded at a reduced scale is soft at its own pixel size.

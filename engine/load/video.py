@@ -19,6 +19,7 @@ from collage_engine.timing import Progress
 CANDIDATES_A_FRAME = 4
 READ_THROUGH = 25  # frames a candidate: a shorter clip is decoded whole
 LARGEST_SCAN = 2**30  # bytes; finding the key frames of a larger file takes longer than they save
+LEAST_PARTS = 9  # of a clip, each with a candidate, however few frames are wanted
 FADE_PROBE = 0.12  # seconds to a second frame, whose brightness shows a fade
 BLACK = 24
 
@@ -71,7 +72,7 @@ def sample_frames(
         stated, keys = reader.stated_seconds, np.array([])
         if stated > READ_THROUGH * samples * reader.frame_seconds and path.stat().st_size < LARGEST_SCAN:
             keys = np.array(key_times(path))
-        stops = _near_keys(stated * evenly, keys, reader.frame_seconds, stated / count)
+        stops = _near_keys(stated * evenly, keys, reader.frame_seconds, stated / max(count, LEAST_PARTS))
         frames = list(_sample(reader, path, stops, least_pixels, progress)) if stated else []
     # A recording that was never finished states no length, or a wrong one.
     if not stated or reader.time + reader.frame_seconds < 0.8 * stops[-1].time:
@@ -91,7 +92,7 @@ def _near_keys(times: np.ndarray, keys: np.ndarray, frame_seconds: float, fair_g
     if len(keys) < 2:
         return [Stop(time) for time in times]
     spacing, cheap = times[1] - times[0], keys + (SEEK_LEAD + 1) * frame_seconds
-    nearest = np.abs(times[:, None] - cheap).argmin(1)
+    nearest = np.searchsorted((cheap[:-1] + cheap[1:]) / 2, times)
     stops = {Stop(cheap[k], keys[k]) for k in nearest[np.abs(cheap[nearest] - times) <= spacing / 2]}
     marks = np.array([*sorted(stop.time for stop in stops), times[-1] + spacing])
     for time in times[marks[np.searchsorted(marks, times)] - times > 0.75 * fair_gap]:

@@ -20,7 +20,7 @@ class Policy(Protocol):
     def __call__(self, observation: Observation, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns [B], which of the `allowed` [B, P] swaps to make, P meaning stop.
 
-        Also how much it likes each detail [B, N, heads, CHOICES]. Each head takes its favourite.
+        Also how much it likes each detail [B, N, heads, CHOICES].
         """
 
 

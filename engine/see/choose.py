@@ -8,7 +8,7 @@ from collage_engine.see.photo import Seen
 
 SHARPNESS_SIDE = 224
 BLURRED_BELOW = 0.62
-DUPLICATE_ABOVE = 0.9  # cosine of two embeddings
+ALIKE_ABOVE, DUPLICATE_ABOVE, SAME_ABOVE = 0.32, 0.86, 0.95  # cosines of two embeddings
 UNFIT = 20.0  # the penalty that puts a blurred photo or a duplicate behind all others
 
 
@@ -17,11 +17,10 @@ def sharpness(square: np.ndarray) -> float:
 
     The worse direction counts, since a shaken camera blurs only one.
     """
-    grey = square[..., 1].astype(np.int16)
+    grey = square[..., 1].astype(np.int32)  # which NumPy partitions ten times as fast as int16
 
     def strongest(values: np.ndarray) -> float:
-        magnitudes = np.abs(values).ravel()
-        return float(np.partition(magnitudes, -150)[-150:].mean())
+        return float(np.partition(np.abs(values), -150, None)[-150:].mean())
 
     slopes = [np.diff(grey, axis=axis) for axis in (0, 1)]
     return min(strongest(np.diff(slope, axis=axis)) / (strongest(slope) + 4) for axis, slope in enumerate(slopes))
@@ -35,10 +34,10 @@ def choose(
     times: np.ndarray | None = None,
 ) -> list[int]:
     """Positions in `photos`, in order. An album fills the count with its least unfit; a video gives fewer frames."""
-    embeddings = np.array([photo.meaning for photo in photos])
+    embeddings = np.array([photo.embedding for photo in photos])
     embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-9
     alike = np.einsum("if,jf->ij", embeddings, embeddings)
-    crowding = 5 * np.maximum(alike - 0.45, 0) + UNFIT * (alike > DUPLICATE_ABOVE)
+    crowding = 4 * np.maximum(alike - ALIKE_ABOVE, 0) + UNFIT * (alike > DUPLICATE_ABOVE)
     if times is not None:
         fair_gap = np.ptp(times) / count + 1e-9
         crowding += 4 * np.maximum(1 - np.abs(times[:, None] - times) / fair_gap, 0)
@@ -50,7 +49,7 @@ def choose(
     while len(chosen) < min(count, len(photos)):
         values = merits - crowding[chosen].max(0, initial=0)
         if times is not None and chosen:
-            values[alike[chosen].max(0) > 0.97] = -np.inf
+            values[alike[chosen].max(0) > SAME_ABOVE] = -np.inf
         values[chosen] = -np.inf
         if np.isneginf(values.max()):
             break

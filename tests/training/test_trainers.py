@@ -5,21 +5,24 @@ import time
 
 import numpy as np
 import pytest
+import timm
 import torch
 from helpers import COMMAND, PHOTOS
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from collage_engine import Engine, ModelError
 from collage_engine.export.onnx import export_onnx
 from collage_engine.refine.arrangement import HEADS
 from collage_engine.refine.observation import Observation
 from collage_engine.shapes import COLLAGE_COLUMNS, EMBEDDING, PAIR_COLUMNS, TOKEN_COLUMNS
-from collage_engine.train import a2c, aesthetic, checkpoint, quality
+from collage_engine.train import a2c, aesthetic, checkpoint, quality, subject
+from collage_engine.train.data.labelled import read_labelled
 from collage_engine.train.frozen import TorchBackend, load_trained
 from collage_engine.train.networks.policy import PolicyNetwork
 from collage_engine.train.networks.quality import QualityNetwork
-from collage_engine.train.settings import AestheticSettings, PolicySettings, QualitySettings
+from collage_engine.train.settings import AestheticSettings, PolicySettings, QualitySettings, SubjectSettings
 
-SUBJECT = ["train", "subject", "--no-pretrained", "--batch-size", "8", "--crowds", "1", "--learning-rate", "0.005"]
+SUBJECT = ["train", "subject", "--no-pretrained", "--batch-size", "8", "--views", "1", "--learning-rate", "0.005"]
 
 
 @pytest.mark.parametrize("aggregation", ["statistics", "sorting"])
@@ -83,6 +86,18 @@ def test_a_killed_run_resumes_to_the_same_weights(labelled, tmp_path):
     whole, resumed = (load_trained(tmp_path / name, "subject") for name in ("whole", "killed"))
     assert whole.digest == resumed.digest and whole.facts["held_out"]["subject_iou"] > 0.4
     assert list((tmp_path / "whole/curves/subject").iterdir())
+
+
+def test_the_subject_network_learns_from_its_teachers(labelled, tmp_path, monkeypatch):
+    """They have random weights here, so that nothing is downloaded."""
+    create = timm.create_model
+    monkeypatch.setattr(timm, "create_model", lambda name, pretrained, **more: create(name, **more))
+    monkeypatch.setattr(subject, "read_labelled", lambda folder: read_labelled(folder)[:8])
+    monkeypatch.setattr(subject, "MENDING", 0.5)
+    subject.train([labelled], tmp_path, SubjectSettings(epochs=3, views=1, batch_size=3))
+    curves = EventAccumulator(str(tmp_path / "curves/subject")).Reload()
+    first, _, last = (point.value for point in curves.Scalars("loss"))
+    assert last < first and load_trained(tmp_path, "subject").facts["settings"]["pretrained"]
 
 
 def test_torchrun_keeps_two_processes_in_step(tmp_path):

@@ -24,8 +24,12 @@ class RatedPhoto:
 
     @property
     def fold(self) -> int:
-        """By theme, since photos of one theme are alike. Fold 0 is held out."""
-        return zlib.crc32(self.theme.encode()) % FOLDS
+        return fold_of(self.theme)
+
+
+def fold_of(theme: str) -> int:
+    """By theme, since photos of one theme are alike. Fold 0 is held out."""
+    return zlib.crc32(theme.encode()) % FOLDS
 
 
 def has_ratings(folder: Path) -> bool:

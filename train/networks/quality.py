@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from collage_engine.shapes import DESCRIPTOR, EMBEDDING, MEANING, PATCHES
+from collage_engine.shapes import DESCRIPTOR, EMBEDDING, PATCHES
 from collage_engine.train.networks.pixels import Standardize
 from collage_engine.train.settings import Aggregation
 
@@ -41,11 +41,10 @@ class QualityNetwork(nn.Module):
         self.describe = nn.Linear(EMBEDDING, DESCRIPTOR, bias=False).requires_grad_(False)
 
     def standardize(self, embedding: torch.Tensor) -> torch.Tensor:
-        meaning, moments = embedding[:, :MEANING], embedding[:, MEANING:]
-        return (torch.cat([(meaning + 1e-3).sqrt(), moments], 1) - self.embedding_mean) * self.embedding_gain
+        return ((embedding + 1e-3).sqrt() - self.embedding_mean) * self.embedding_gain
 
     def forward(self, patches: torch.Tensor, embedding: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """[B, K, 32, 32, 3] and [B, 1600] -> the quality [B] and the policy's descriptor [B, 16]."""
+        """[B, K, 32, 32, 3] and [B, EMBEDDING] -> the quality [B] and the policy's descriptor [B, 16]."""
         features = self.patch_trunk(patches.flatten(0, 1)).mean((2, 3)).reshape(-1, PATCHES, PATCH_FEATURES)
         embedding = self.standardize(embedding)
         quality = self.from_bag(self.aggregate(features).flatten(1)) + self.from_embedding(embedding)

@@ -1,4 +1,8 @@
-"""The subject and face network: an ImageNet trunk with a feature pyramid down to stride 8."""
+"""The subject and face network: a narrowed ImageNet trunk, with a feature pyramid back up to stride 8.
+
+It runs on every photo, so its shape follows what a CPU does fast: no work above stride 4, widths in
+multiples of 16, and only operations that fold into a convolution.
+"""
 
 from typing import Any
 
@@ -7,52 +11,98 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from collage_engine.shapes import MAPS, MEANING
+from collage_engine.shapes import EMBEDDING, MAPS
 from collage_engine.train.networks.pixels import Standardize
 
 TRUNK = "mobilenetv4_conv_small.e2400_r224_in1k"
-PYRAMID_WIDTH = 48
+STAGES = (64, 96, 128)  # its widths at strides 8, 16 and 32
+# The hidden units that each of the trunk's blocks keeps, from stride 16 on: a half to two thirds.
+KEPT_UNITS = (96, 128, 128, 128, 128, 192, 288, 320, 320, 256, 320, 320)
+COARSE, FINE = 64, 32  # the pyramid's widths
 
 
-def _pointwise(inputs: int) -> nn.Module:
-    return nn.Sequential(nn.Conv2d(inputs, PYRAMID_WIDTH, 1, bias=False), nn.BatchNorm2d(PYRAMID_WIDTH), nn.ReLU())
+def _conv(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, *, relu: bool = True) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel % 2 * (kernel // 2), bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), *[nn.ReLU()] * relu)
 
 
-def _separable(kernel: int) -> nn.Module:
-    spatial = nn.Conv2d(PYRAMID_WIDTH, PYRAMID_WIDTH, kernel, padding=kernel // 2, groups=PYRAMID_WIDTH, bias=False)
-    return nn.Sequential(spatial, _pointwise(PYRAMID_WIDTH))
+def _depthwise(width: int, kernel: int) -> nn.Sequential:
+    conv = nn.Conv2d(width, width, kernel, padding=kernel // 2, groups=width, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(width))
 
 
-def _moments(stage: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    mean = stage.mean((2, 3), keepdim=True)
-    return mean.flatten(1), (stage - mean).abs().mean((2, 3))
+class Block(nn.Module):
+    """Mixes each channel with its neighbourhood, then the channels with each other."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.change = nn.Sequential(_depthwise(width, 5), _conv(width, 2 * width), _conv(2 * width, width, relu=False))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x + self.change(x)
+
+
+def _keep_outputs(layers: nn.Module, units: torch.Tensor) -> None:
+    for layer in layers.modules():
+        for name, tensor in (*layer.named_parameters(recurse=False), *layer.named_buffers(recurse=False)):
+            if tensor.ndim:
+                setattr(layer, name, nn.Parameter(tensor[units]) if tensor.requires_grad else tensor[units])
+        if isinstance(layer, nn.Conv2d):
+            layer.out_channels, layer.groups = len(units), len(units) if layer.groups > 1 else 1
+
+
+def _narrow(block: Any, count: int) -> None:
+    """Keeps the hidden units that move the block's output most."""
+    norm, projection = getattr(block.dw_mid, "bn", block.pw_exp.bn), block.pw_proj.conv
+    activity = (norm.weight.abs() + norm.bias.clamp(max=0) / 2).clamp(min=0)
+    units = (activity * projection.weight.norm(dim=0).flatten()).topk(count).indices
+    _keep_outputs(nn.Sequential(block.pw_exp, block.dw_mid), units)
+    projection.weight = nn.Parameter(projection.weight[:, units])
+
+
+def _doubled(x: torch.Tensor) -> torch.Tensor:
+    return functional.interpolate(x, scale_factor=2.0)
+
+
+def whole_trunk(pretrained: bool) -> nn.Sequential:
+    """The stages that end at strides 8, 16 and 32, and the widening layer after them."""
+    trunk: Any = timm.create_model(TRUNK, pretrained=pretrained)
+    return nn.Sequential(nn.Sequential(Standardize(), trunk.conv_stem, trunk.bn1, *trunk.blocks[:2]), *trunk.blocks[2:])
 
 
 class SubjectNetwork(nn.Module):
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
-        trunk: Any = timm.create_model(TRUNK, pretrained=pretrained)
-        self.stem = nn.Sequential(Standardize(), trunk.conv_stem, trunk.bn1, trunk.blocks[0])
-        self.to_8, self.to_16, self.to_32, self.widen = trunk.blocks[1:]
-        self.context = nn.Linear(MEANING, PYRAMID_WIDTH)
-        self.lateral_8, self.lateral_16, self.lateral_32 = _pointwise(64), _pointwise(96), _pointwise(128)
-        self.merge_32, self.merge_16 = _separable(5), _separable(5)
-        self.merge_8 = nn.Sequential(_separable(3), _separable(3))
-        self.head = nn.Conv2d(PYRAMID_WIDTH, len(MAPS), 1)
+        trunk: Any = whole_trunk(pretrained)
+        for block, count in zip((*trunk[1], *trunk[2]), KEPT_UNITS, strict=True):
+            _narrow(block, count)
+        self.widen = trunk[3]
+        _keep_outputs(self.widen, self.widen[0].bn1.weight.abs().topk(EMBEDDING).indices)
+        # The trunk's own first stage is a third of its work, for features that a few photos can teach.
+        front = nn.Sequential(
+            Standardize(), _conv(3, 32, 4, 4), _conv(32, 48, 3, 2), _depthwise(48, 3), _conv(48, STAGES[0])
+        )
+        self.stages = nn.Sequential(front, trunk[1], trunk[2])
+        self.context = nn.Conv2d(EMBEDDING, COARSE, 1)
+        self.laterals = nn.ModuleList(
+            _conv(inputs, outputs, relu=False) for inputs, outputs in zip(STAGES, (FINE, COARSE, COARSE), strict=True)
+        )
+        self.merge_32, self.merge_16, self.narrow = Block(COARSE), Block(COARSE), _conv(COARSE, FINE, relu=False)
+        self.merge_8 = nn.Sequential(Block(FINE), _depthwise(FINE, 3), nn.ReLU())
+        self.head = nn.Conv2d(FINE, len(MAPS), 1)
 
-    def logits(self, photos: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        at_4 = self.stem(photos)
-        at_8 = self.to_8(at_4)
-        at_16 = self.to_16(at_8)
-        at_32 = self.to_32(at_16)
-        meaning = self.widen(at_32).mean((2, 3))
-        x = self.merge_32(self.lateral_32(at_32) + self.context(meaning)[:, :, None, None])
-        x = self.merge_16(self.lateral_16(at_16) + functional.interpolate(x, scale_factor=2.0))
-        x = self.merge_8(self.lateral_8(at_8) + functional.interpolate(x, scale_factor=2.0))
-        moments = [moment for stage in (at_4, at_8, at_16, at_32) for moment in _moments(stage.detach())]
-        return self.head(x), torch.cat([meaning, *moments], 1)
+    def interpret(self, stages: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """The stages' outputs -> the maps' logits, the embedding, and the merged features at stride 16."""
+        embedding = self.widen(stages[-1]).mean((2, 3), keepdim=True)
+        at_8, at_16, at_32 = (lateral(stage) for lateral, stage in zip(self.laterals, stages, strict=True))
+        merged = self.merge_16(at_16 + _doubled(self.merge_32(at_32 + self.context(embedding))))
+        return self.head(self.merge_8(at_8 + _doubled(self.narrow(merged)))), embedding.flatten(1), merged
 
     def forward(self, photos: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """[B, 192, 192, 3] -> maps [B, 4, 24, 24] from 0 to 1, and an embedding [B, 1600]."""
-        logits, embedding = self.logits(photos)
+        """[B, 192, 192, 3] -> maps [B, 4, 24, 24] from 0 to 1, and an embedding [B, EMBEDDING]."""
+        logits, embedding, _ = self.interpret(outputs_of(self.stages, photos))
         return logits.sigmoid(), embedding
+
+
+def outputs_of(stages: nn.Sequential, x: torch.Tensor) -> list[torch.Tensor]:
+    return [x := stage(x) for stage in stages]
