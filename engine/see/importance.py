@@ -9,19 +9,19 @@ from collage_engine.cards import OUTWARD, for_sides, sizes
 from collage_engine.shapes import MAP_SIDE
 
 # The cost of losing all of each, in the layout's one currency: 1 is a subject shown e times smaller.
-SUBJECT_COST = 160.0
-ROOM_COST = 5.0  # the space around the subject, most of all above it
+SUBJECT_COST = 250.0
+ROOM_COST = 3.5  # the space around the subject, most of all above it
 GAZE_COST = 1.7
-HEAD_COST = 90.0  # of each head
-CROWD_COST = 90.0  # of the whole frame of a busy photo with people, where more may hide
+HEAD_COST = 110.0  # of each head
+CROWD_COST = 110.0  # of the whole frame of a busy photo with people, where more may hide
 FOCUS_COST = 2000.0
 LEAST_ZOOM = 0.62
 FAINTEST_HEAD = 1.5  # in map cells
 SCENE_COST = 4.0  # of cropping a scene to 1/e of its area
 GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
 CALM, BUSY = 11.0, 33.0  # map cells of gaze that stray off the subject
-DOUBTFUL, CERTAIN = 0.45, 0.7  # the subject map, averaged over its own mass
-NOISE = 0.022  # below this, a map says nothing
+DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
+NOISE = 0.016  # below this, a map says nothing
 
 # A profile's columns, as in csrc/crops.h.
 ASPECT, ZOOM_REWARD, ZOOM_LIMIT, SUMS = 0, 1, 2, slice(3, None)

@@ -24,7 +24,7 @@ LOG_ASPECT, LOG_AREA, LEAST_LOG_AREA, MOST_LOG_AREA, CENTRE_PULL, COLOUR, CROP_C
     slice(8, None),
 )
 
-SMALLEST_SHARE = 0.66  # of the area wished for
+SMALLEST_SHARE = 0.69  # of the area wished for
 HERO_LEAD = 1.3  # a named hero's area over any other's
 YIELD_TO_SIZES = 0.1  # of the crops' costs where the caller sets sizes, or they would outweigh that wish
 LARGEST_ENLARGEMENT = 3.0  # past this, a photo is not zoomed into
