@@ -11,9 +11,7 @@ from collage_engine.refine.environment import Action, Environment, Scored
 from collage_engine.refine.observation import Observation, Observer, offer_swaps
 
 WORTHWHILE = 0.5  # a step that adds less to the best score does not pay for its time
-PATIENCE = 2  # such steps in a row end an episode
-TRIES = 4  # or this many, if it has gained nothing at all
-LONGEST_DETOUR = 2  # swaps in a row below the best score; a good order may lie behind a bad one
+TRIES = 4  # adjustments that a collage gets to gain anything at all
 
 
 class Policy(Protocol):
@@ -30,43 +28,40 @@ def play(
     """Yields each step's action, which collages are still playing, and where the action led.
 
     A collage swaps until its policy says stop. From that same step on, it adjusts details until it changes nothing.
-    Unless it is to `explore`, it also goes back from steps that lose, and ends when they stop paying.
+    Unless it is to `explore`, it also takes back a step that loses, and ends when its steps stop paying.
     """
     batch, overlaps = len(start.score), environment.look.overlaps
     if not steps or not (environment.may_swap or overlaps):
         return
     observe, rows, offer = Observer(environment, start), np.arange(batch), offer_swaps(environment, start.state.grid)
     swapping, playing = np.full(batch, environment.may_swap), np.ones(batch, bool)
-    now = best = start
-    fruitless, detour = np.zeros((2, batch), int)
+    now, tries = start, np.zeros(batch, int)
     spent = np.tile(IS_STAY | PADDING, (*start.photo_costs.shape, 1, 1))
     for step in range(steps):
         pick, likes = policy(observe(now, offer, step, swapping), offer.allowed & swapping[:, None])
         swapping, choices = pick < offer.allowed.shape[1], np.where(PADDING, -np.inf, likes).argmax(-1)
         if overlaps and not explore:
-            for row in np.flatnonzero(playing & ~swapping & (best.score <= start.score) & (detour == 0)):
-                choices[row] = _first_gain(choices[row], likes[row], spent[row], fruitless[row] > 0)
+            for row in np.flatnonzero(playing & ~swapping & (now.score <= start.score)):
+                choices[row] = _first_gain(choices[row], likes[row], spent[row], tries[row] > 0)
         playing = playing & (swapping | (overlaps & (choices != STAY).any((1, 2))))
         if not playing.any():
             return
         action = Action(swapping, offer.pairs[rows, pick * swapping], np.where(playing[:, None, None], choices, STAY))
-        now = environment.score(environment.act(now.state, action))
+        reached = environment.score(environment.act(now.state, action))
         if swapping.any():
-            offer = offer_swaps(environment, now.state.grid, action.pairs)
-        yield action, playing, now
+            offer = offer_swaps(environment, reached.state.grid, action.pairs)
+        yield action, playing, reached
         if explore:
+            now = reached
             continue
 
-        gained = now.score > best.score
-        fruitless = (fruitless + ~swapping) * (now.score < best.score + WORTHWHILE)
-        # From the same state, the policy would only make the same mistake again.
-        is_done = (fruitless >= PATIENCE) | (~gained & ~swapping & (detour == 0))
-        best = _merged(gained, now, best)
-        playing = playing & ~np.where(best.score > start.score, is_done, fruitless >= TRIES)
+        gain, tries = reached.score - now.score, tries + ~swapping
+        now = _merged(gain > 0, reached, now)
+        goes_on = np.where(now.score > start.score, gain >= WORTHWHILE, tries < TRIES)
+        playing = playing & np.where(swapping, overlaps | (gain > 0), goes_on)
+        swapping = swapping & (gain > 0)
         if not playing.any():
             return
-        goes_on = ~gained & swapping & (detour + 1 < LONGEST_DETOUR)
-        now, detour, swapping = _merged(goes_on, now, best), (detour + 1) * goes_on, swapping & (gained | goes_on)
 
 
 def _first_gain(choices: np.ndarray, likes: np.ndarray, spent: np.ndarray, has_failed: bool) -> np.ndarray:

@@ -26,7 +26,7 @@ LOG_ASPECT, LOG_AREA, LEAST_LOG_AREA, MOST_LOG_AREA, CENTRE_PULL, COLOUR, CROP_C
 
 SMALLEST_SHARE = 0.69  # of the area wished for
 HERO_LEAD = 1.3  # a named hero's area over any other's
-YIELD_TO_SIZES = 0.1  # of the crops' costs where the caller sets sizes, or they would outweigh that wish
+YIELD_TO_SIZES = 0.05  # of the crops' costs where the caller sets sizes, or they would outweigh that wish
 LARGEST_ENLARGEMENT = 3.0  # past this, a photo is not zoomed into
 UNCROPPED_COST = 6.0  # for each unit of log aspect that a whole photo leaves empty
 
@@ -89,6 +89,9 @@ def make_brief(photos: Sequence[Seen], look: Look, size: int, seed: int, control
     wishes[hero, CENTRE_PULL] = 1.5
     wishes[:, COLOUR] = np.array([photo.signature for photo in photos]).mean((1, 2)) @ _OPPONENT_COLOURS
     wishes[:, CROP_COSTS] = _crop_costs(importance.profiles) if look.crop else UNCROPPED_COST * np.abs(_SHAPES)
+    if look.crop and pinned.any():  # gutters and overlaps change a cell's shape, so a focus box needs a step's slack
+        nearby = np.pad(wishes[pinned, CROP_COSTS], ((0, 0), (1, 1)), "edge")
+        wishes[pinned, CROP_COSTS] = np.maximum(nearby[:, :-2], nearby[:, 2:])
     if control.hero is not None or control.weights:
         wishes[~pinned, CROP_COSTS] *= YIELD_TO_SIZES
     return Brief(photos, importance, wishes, pinned, control, seed)
