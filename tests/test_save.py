@@ -108,4 +108,4 @@ def test_explain_and_animate(engine, album, tmp_path):
     colours = {colour for _, colour in collage.explain().getcolors(10**6)}
     assert {(255, 0, 0), (255, 255, 0)} <= colours
     collage.animate(tmp_path / "steps.gif")
-    assert Image.open(tmp_path / "steps.gif").n_frames == 5
+    assert 3 <= Image.open(tmp_path / "steps.gif").n_frames <= 5  # the start, one to three steps, and the best

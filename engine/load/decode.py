@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, JpegImagePlugin
 
 from collage_engine.backends.base import Buffer
 from collage_engine.load.colour import Rgb, is_srgb, to_eight_bits, to_srgb
-from collage_engine.load.pixels import pixels_of, without_surplus
+from collage_engine.load.pixels import LARGE_PIXELS, pixels_of, without_surplus
 
 MAX_PHOTO_PIXELS = 250_000_000
 LARGEST_READ = 32 << 20  # bytes of a file held at once
@@ -94,28 +94,35 @@ def check_size(width: int, height: int) -> None:
 
 
 def decode_file(file: IO[bytes], least_pixels: float, background: Rgb) -> Decoded:
-    image = open_image(file)
+    image: Image.Image = open_image(file)
     check_size(*image.size)
     if not isinstance(image, JpegImagePlugin.JpegImageFile):
         return convert_image(image, least_pixels, background)
     width, height = image.size
     shrink = max(1, min(int(math.sqrt(width * height / least_pixels)), width, height))
     image.draft(None, (width // shrink, height // shrink))
-    if (pixels := _plain_jpeg(image, file)) is not None:
-        return Decoded(without_surplus(pixels, least_pixels), (width, height))
     image.decodermaxblock = 1 << 20  # Pillow takes the GIL back after each block
+    if (pixels := _rgb_jpeg(image, file, least_pixels)) is not None:
+        pixels = without_surplus(pixels, least_pixels)
+        if _turn_of(image) is None and is_srgb(image.info):
+            return Decoded(pixels, (width, height))
+        info, image = image.info, Image.fromarray(pixels)
+        image.info = info
     return convert_image(image, least_pixels, background, (width, height))
 
 
-def _plain_jpeg(image: Image.Image, file: IO[bytes]) -> np.ndarray | None:
+def _rgb_jpeg(image: Image.Image, file: IO[bytes], least_pixels: float) -> np.ndarray | None:
     """Most photos need nothing but decoding. The same libjpeg then fills an array, with no image or padding between."""
-    if image.mode != "RGB" or _turn_of(image) is not None or not is_srgb(image.info):
+    if image.mode != "RGB" or file.seek(0, os.SEEK_END) > LARGEST_READ:
         return None
-    if file.seek(0, os.SEEK_END) > LARGEST_READ:
-        return None
+    # Pillow's scales are halves. The eighths between are slower, and pay where they spare a large array.
+    area = image.width * image.height
+    width, height = (
+        int(side * min(least_pixels / area, 1) ** 0.5) if area > LARGE_PIXELS else side for side in image.size
+    )
     file.seek(0)
     try:
-        return simplejpeg.decode_jpeg(file.read(), min_width=image.width, min_height=image.height)
+        return simplejpeg.decode_jpeg(file.read(), min_width=width, min_height=height)
     except ValueError:  # a flaw, which Pillow forgives or names
         return None
 
