@@ -54,7 +54,7 @@ def test_a2c_solves_a_problem_that_needs_its_memory():
             shapes = (32, COLLAGE_COLUMNS), (32, 3, TOKEN_COLUMNS), (32, 1, 2, 3), (32, 1, PAIR_COLUMNS)
             observation = Observation(*(np.zeros(shape, np.float32) for shape in shapes))
             observation.collage[np.arange(32), cues] = 5 * (step == 0)
-            choices = actor(observation, np.zeros((32, 1), bool))[1]
+            choices = actor(observation, np.zeros((32, 1), bool))[1].argmax(-1)
         rewards[1] = choices[..., 0] == cues[:, None]
         return torch.tensor(rewards), actor.decisions
 
