@@ -28,6 +28,7 @@ SMALLEST_SHARE = 0.69  # of the area wished for
 HERO_LEAD = 1.3  # a named hero's area over any other's
 YIELD_TO_SIZES = 0.05  # of the crops' costs where the caller sets sizes, or they would outweigh that wish
 LARGEST_ENLARGEMENT = 3.0  # past this, a photo is not zoomed into
+LONGEST_WHOLE = 6.0  # past this aspect, losing part of a photo costs less and less
 UNCROPPED_COST = 6.0  # for each unit of log aspect that a whole photo leaves empty
 
 _SHAPES = (np.arange(_native.SHAPES) - _native.SHAPES // 2) * _native.SHAPE_STEP
@@ -89,6 +90,8 @@ def make_brief(photos: Sequence[Seen], look: Look, size: int, seed: int, control
     wishes[hero, CENTRE_PULL] = 1.5
     wishes[:, COLOUR] = np.array([photo.signature for photo in photos]).mean((1, 2)) @ _OPPONENT_COLOURS
     wishes[:, CROP_COSTS] = _crop_costs(importance.profiles) if look.crop else UNCROPPED_COST * np.abs(_SHAPES)
+    if look.crop:  # a very long photo would shrink to a line to stay whole
+        wishes[~pinned, CROP_COSTS] *= np.minimum(LONGEST_WHOLE / np.maximum(aspects, 1 / aspects), 1)[~pinned, None]
     if look.crop and pinned.any():  # gutters and overlaps change a cell's shape, so a focus box needs a step's slack
         nearby = np.pad(wishes[pinned, CROP_COSTS], ((0, 0), (1, 1)), "edge")
         wishes[pinned, CROP_COSTS] = np.maximum(nearby[:, :-2], nearby[:, 2:])
