@@ -225,3 +225,8 @@ def test_a_flaw_that_only_pillow_forgives_changes_no_pixel(least_pixels):
     flawed = clean[:scan] + b"junk" + clean[scan:]
     one, other = (decode_file(io.BytesIO(content), least_pixels, (0, 0, 0)) for content in (clean, flawed))
     assert one.size == other.size and np.array_equal(one.pixels, other.pixels)
+
+
+def test_load_refuses_a_huge_array_before_copying_it(engine):
+    with pytest.raises(PhotoError, match="past the limit"):
+        engine.load([np.broadcast_to(np.uint8(0), (10**7, 10**7, 3))])

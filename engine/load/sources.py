@@ -116,14 +116,19 @@ class ArraySource(Source):
     def detach(self) -> None:
         if not is_on_gpu(self._array):
             with self._reading():
-                self._array = np.asarray(self._array).copy()
+                self._array = self._checked().copy()
 
-    def _decode(self, least_pixels: float, background: Rgb) -> Decoded:
+    def _checked(self) -> Any:
         array: Any = self._array if is_on_gpu(self._array) else np.asarray(self._array)
         shape = tuple(array.shape)
         if len(shape) not in (2, 3) or shape[2:] > (4,) or shape[2:] == (0,):
             raise ValueError(f"an array must be height x width, with 1 to 4 channels last, not {shape}")
         check_size(shape[1], shape[0])
+        return array
+
+    def _decode(self, least_pixels: float, background: Rgb) -> Decoded:
+        array = self._checked()
+        shape = tuple(array.shape)
         if is_on_gpu(array):
             interface = array.__cuda_array_interface__
             if (
