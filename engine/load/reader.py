@@ -59,8 +59,8 @@ def reading(path: Path, threads: int = 1, decoding: bool = True) -> Iterator[Rea
     except OSError as error:
         raise PhotoError(f"cannot read {path}: {error.strerror}") from error
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # or FFmpeg prints its complaints
-    # The protocol is spelled out, so that no file name is taken for an address.
     settings = [cv2.CAP_PROP_N_THREADS, threads] if decoding else [cv2.CAP_PROP_FORMAT, -1]
+    # The protocol is spelled out, so that no file name is taken for an address.
     capture = cv2.VideoCapture(f"file:{path.absolute()}", cv2.CAP_FFMPEG, settings)
     try:
         if not capture.isOpened():

@@ -130,7 +130,7 @@ def _sample(
 
 
 def _brightest(pixels: np.ndarray) -> np.ndarray:
-    """Of the channels. `max(-1)` takes twenty times as long."""
+    """Of the channels. `max(-1)` is slow along so short an axis."""
     return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
 
 

@@ -26,7 +26,7 @@ class Views:
             for name in ("pixels", "maps", "known")
         )
         self._faces = np.array([(k, photo.aspect, *face) for k, photo in enumerate(photos) for face in photo.faces])
-        # A photo's turn does not grow with its faces, or a few crowds would be most of what is seen.
+        # A photo's turn grows only as the root of its faces, or a few crowds would be most of what is seen.
         self._face_odds = np.array([len(photo.faces) ** -0.5 for photo in photos for _ in photo.faces])
 
     def __len__(self) -> int:

@@ -27,8 +27,8 @@ class Tutor(nn.Module):
     def __init__(self, device: torch.device) -> None:
         super().__init__()
         trunk: Any = timm.create_model(TRUNK, pretrained=True, img_size=SIDE).eval().requires_grad_(False)
-        # As a bare function it stays out of the optimizer and the resume file.
         self._dtype = torch.bfloat16 if device.type == "cuda" else torch.float32
+        # As a bare function it stays out of the optimizer and the resume file.
         self._features = trunk.to(device, self._dtype).forward_features
         self.standardize = Standardize()
         self.to_maps = nn.Sequential(
