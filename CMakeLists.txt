@@ -9,10 +9,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 
+file(GLOB sources CONFIGURE_DEPENDS csrc/*/*.cpp)
 # NO_EXTRAS leaves out link-time optimisation, which gains nothing here and does not mix with nvcc.
-pybind11_add_module(_native NO_EXTRAS
-  csrc/module.cpp csrc/bind_layout.cpp csrc/bind_pixels.cpp
-  csrc/crops.cpp csrc/grid.cpp csrc/search.cpp csrc/raster_plan.cpp csrc/raster_cpu.cpp)
+pybind11_add_module(_native NO_EXTRAS ${sources})
+target_include_directories(_native PRIVATE csrc)
 
 if(NOT MSVC)
   # No fused multiply-add, here or in nvcc: every instruction set then rounds alike.

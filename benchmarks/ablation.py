@@ -17,24 +17,24 @@ import peers
 from PIL import Image
 
 from collage_engine import Engine, Options
-from collage_engine.album import Entry
-from collage_engine.cards import UNIT_BOX
+from collage_engine.analyse.album import Photo
+from collage_engine.analyse.analysis import squeeze
+from collage_engine.arrange.agent.arrangement import HEADS, IS_STAY, STAY
+from collage_engine.arrange.agent.environment import Action, Environment, Scored
+from collage_engine.arrange.agent.episode import play
+from collage_engine.arrange.agent.objective import OBJECTIVES
+from collage_engine.arrange.agent.observation import Observation, offer_swaps
+from collage_engine.arrange.agent.policy import GreedyPolicy
+from collage_engine.arrange.agent.scorer import Scorer
+from collage_engine.arrange.agent.windows import aesthetic_score, proposal_number
+from collage_engine.arrange.look import look_of
+from collage_engine.arrange.start.search import find_start
+from collage_engine.arrange.start.wishes import make_brief
+from collage_engine.layout.geometry import UNIT_BOX
+from collage_engine.layout.record import MAX_PHOTOS
 from collage_engine.load.gather import list_photos
-from collage_engine.look import look_of
-from collage_engine.manifest import SHIPPED_MODELS, Models
-from collage_engine.options import MAX_PHOTOS
-from collage_engine.refine.arrangement import HEADS, IS_STAY, STAY
-from collage_engine.refine.environment import Action, Environment, Scored
-from collage_engine.refine.episode import play
-from collage_engine.refine.objective import OBJECTIVES
-from collage_engine.refine.observation import Observation, offer_swaps
-from collage_engine.refine.policy import GreedyPolicy
-from collage_engine.refine.scorer import Scorer
-from collage_engine.refine.windows import aesthetic_score, proposal_number
-from collage_engine.see.photo import squeeze
-from collage_engine.shapes import CANVAS_SIDE
-from collage_engine.start.search import find_start
-from collage_engine.start.wishes import make_brief
+from collage_engine.runtime.manifest import SHIPPED_MODELS, Models
+from collage_engine.runtime.shapes import CANVAS_SIDE
 
 STEPS = 12
 RATIOS = ("4:3", "1:1", "16:9", "3:4")
@@ -91,10 +91,10 @@ MORE_METHODS: dict[str, Method] = {
 class Trial:
     """One set of photos. Whatever a method plays in, the default environment judges its result."""
 
-    def __init__(self, entries: Sequence[Entry], ratio: str, seed: int, scorer: Scorer) -> None:
-        self.entries, self.options, self.scorer = entries, Options(ratio, size=1200), scorer
+    def __init__(self, entries: Sequence[Photo], ratio: str, seed: int, scorer: Scorer) -> None:
+        self.photos, self.options, self.scorer = entries, Options(ratio, size=1200), scorer
         self.look = look_of(self.options, len(entries))
-        self.briefs = [make_brief([entry.seen for entry in entries], self.look, 1200, seed)]
+        self.briefs = [make_brief([entry.analysis for entry in entries], self.look, 1200, seed)]
         self.judge, self.start = Environment(self.briefs, self.look, scorer), find_start(self.briefs, self.look)
 
     def run(
@@ -119,7 +119,7 @@ class Trial:
         yield "the paper's reward", self.run(policy, Environment(briefs, look, self.scorer, OBJECTIVES["paper"]))
         if peers.HAS_PHOTOCOLLAGE:
             with tempfile.TemporaryDirectory() as folder:
-                paths, out = [Path(entry.source.name) for entry in self.entries], Path(folder, "page.bmp")
+                paths, out = [Path(entry.source.name) for entry in self.photos], Path(folder, "page.bmp")
                 peers.photocollage(paths, self.options.page.pixels, out, seed=briefs[0].seed)
                 canvas = squeeze(np.asarray(Image.open(out)), CANVAS_SIDE, backend)
             yield "PhotoCollage", (np.nan, *self._figures(self.scorer(canvas, UNIT_BOX[None, None])[0][0, 0]))
@@ -147,7 +147,7 @@ def main() -> None:
     for fewest, most in GROUPS.values():
         for k in range(args.sets):
             chosen = rng.choice(len(album), min(rng.integers(fewest, most + 1), len(album)), replace=False)
-            trial = Trial([album.entries[i] for i in chosen], RATIOS[k % len(RATIOS)], int(rng.integers(2**31)), scorer)
+            trial = Trial([album.photos[i] for i in chosen], RATIOS[k % len(RATIOS)], int(rng.integers(2**31)), scorer)
             for name, method in (METHODS | MORE_METHODS if args.full else METHODS).items():
                 results[name].append(trial.run(method))
             for name, figures in trial.ablations() if args.full else ():

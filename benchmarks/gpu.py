@@ -76,7 +76,7 @@ def compare(
 
 def whole_calls(rounds: int) -> None:
     from collage_engine import Engine
-    from collage_engine.backends import GPU_BACKENDS
+    from collage_engine.runtime.backends import GPU_BACKENDS
 
     photos = list(
         functional.interpolate(255 * torch.rand(COUNT, 3, 9, 15, device="cuda"), (540, 900), mode="bilinear")

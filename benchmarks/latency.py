@@ -24,13 +24,13 @@ import peers
 from PIL import Image, ImageOps
 
 import collage_engine
-from collage_engine.cores import available_cores
 from collage_engine.draw.render import paint
-from collage_engine.load.colour import WHITE
+from collage_engine.layout.page import Page
+from collage_engine.layout.record import WHITE
 from collage_engine.load.gather import list_photos
 from collage_engine.load.scale import first_guess
 from collage_engine.load.sources import FileSource
-from collage_engine.page import Page
+from collage_engine.runtime.cores import available_cores
 
 HERE = Path(__file__).parent
 COMMAND = [sys.executable, "-m", "collage_engine"]

@@ -49,7 +49,7 @@ struct Box {
   double left, top, right, bottom;
 };
 
-// A photo's place on the canvas: one row of the `cards` array of collage_engine.cards.
+// A photo's place on the canvas: one row of the `cards` array of collage_engine.layout.geometry.
 struct Card {
   double x, y, width, height;  // centre and size, in canvas units
   double angle;                // radians, clockwise

@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "autocrop.h"
+#include "arrange/autocrop.h"
 #include "cuda.h"
-#include "raster_elements.h"
-#include "windows.h"
+#include "raster/raster_elements.h"
+#include "raster/windows.h"
 
 namespace collage::cuda {
 namespace {

@@ -20,13 +20,13 @@ from collage_engine.errors import (
 if TYPE_CHECKING:
     import numpy as np
 
-    from collage_engine.album import Album, Skipped
+    from collage_engine.analyse.album import Album, Skipped
     from collage_engine.collage import Collage, Placement
+    from collage_engine.edit import Layout
     from collage_engine.engine import Engine
-    from collage_engine.files import PathLike
-    from collage_engine.layout import Layout
+    from collage_engine.layout.page import Ratio
     from collage_engine.options import Options
-    from collage_engine.page import Ratio
+    from collage_engine.runtime.files import PathLike
 
 __version__ = "0.1.0"
 __all__ = [
@@ -52,12 +52,12 @@ __all__ = [
 
 # Imported on first use, so that importing the package costs nothing.
 _MODULES = {
-    "Album": "album",
-    "Skipped": "album",
+    "Album": "analyse.album",
+    "Skipped": "analyse.album",
     "Collage": "collage",
     "Placement": "collage",
     "Engine": "engine",
-    "Layout": "layout",
+    "Layout": "edit",
     "Options": "options",
 }
 

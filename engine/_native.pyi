@@ -25,7 +25,7 @@ def cuda_device_count() -> int:
 
 def rasterize(
     photos: Sequence[Buffer],  # B * N of [h, w, 3] uint8
-    cards: np.ndarray,  # [B, N, 14], see collage_engine.cards
+    cards: np.ndarray,  # [B, N, 14], see collage_engine.layout.geometry
     views: np.ndarray,  # [B, 4]
     pixels: Buffer,  # out: [B, H, W, 3] uint8, laid on the background
     *,

@@ -8,12 +8,12 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from collage_engine.album import Skipped
-from collage_engine.cores import Cores
+from collage_engine.analyse.album import Skipped
 from collage_engine.draw.encode import DEFAULT_QUALITY, WITH_ALPHA, encode, format_named
+from collage_engine.edit import Layout
 from collage_engine.errors import OptionError, SaveError
-from collage_engine.files import PathLike, write_atomically
-from collage_engine.layout import Layout
+from collage_engine.runtime.cores import Cores
+from collage_engine.runtime.files import PathLike, write_atomically
 
 if TYPE_CHECKING:
     from collage_engine.draw.explain import Story

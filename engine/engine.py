@@ -12,30 +12,29 @@ from typing import Any
 
 import numpy as np
 
-from collage_engine.album import Album, load_album
-from collage_engine.backends import open_backend
+from collage_engine.analyse.album import Album, load_album
+from collage_engine.analyse.selection import select_photos
+from collage_engine.arrange.arranger import Arranger, Solution
+from collage_engine.arrange.problem import Problem, make_problem
+from collage_engine.arrange.stored import describe
 from collage_engine.collage import Collage, Placement
-from collage_engine.cores import Cores, available_cores
 from collage_engine.draw.explain import Story
 from collage_engine.draw.render import draw
 from collage_engine.draw.sources import sources_for
+from collage_engine.edit import Layout
 from collage_engine.errors import CollageError, OptionError, ResolutionWarning
-from collage_engine.files import PathLike
-from collage_engine.graphs import MAX_BATCH
-from collage_engine.layout import Layout, Photo
+from collage_engine.layout.page import MM_PER_INCH, Page, Ratio, size_at
+from collage_engine.layout.photo import StoredPhoto
+from collage_engine.layout.record import LayoutRecord
 from collage_engine.load.decode import Decoded
 from collage_engine.load.sources import Source
-from collage_engine.manifest import SHIPPED_MODELS, Models
 from collage_engine.options import Options, checked_number
-from collage_engine.page import MM_PER_INCH, Page, Ratio, size_at
-from collage_engine.plan import Plan, make_plan
-from collage_engine.refine.environment import Environment, Scored
-from collage_engine.refine.episode import play
-from collage_engine.refine.policy import GreedyPolicy
-from collage_engine.refine.scorer import Scorer
-from collage_engine.see.importance import weigh
-from collage_engine.start.search import find_start
-from collage_engine.timing import Progress, Stopwatch
+from collage_engine.runtime.backends import open_backend
+from collage_engine.runtime.cores import Cores, available_cores
+from collage_engine.runtime.files import PathLike
+from collage_engine.runtime.graphs import MAX_BATCH
+from collage_engine.runtime.manifest import SHIPPED_MODELS, Models
+from collage_engine.runtime.timing import Progress, Stopwatch
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +56,7 @@ class Engine:
     ) -> None:
         self._models = Models(SHIPPED_MODELS if models is None else Path(models))
         self._backend = open_backend(self._models, device, backend)
-        self._scorer = Scorer(self._backend, self._models.calibration)
+        self._arranger = Arranger(self._backend, self._models)
         self._cores = Cores(
             available_cores() if threads is None else checked_number("threads", threads, Integral, 1, 1024)
         )
@@ -89,8 +88,9 @@ class Engine:
         checked = Options.of(ratio=ratio, **options)
         with self._cores.one():
             watch = Stopwatch()
-            album, plan = self._prepare(images, checked, watch)
-            return self._finish(album, plan, self._arrange([plan], [watch]), 0, watch)
+            album, problem = self._prepare(images, checked, watch)
+            [solution] = self._arrange([problem], [watch])
+            return self._finish(album, solution, watch)
 
     def generate_many(
         self,
@@ -130,53 +130,45 @@ class Engine:
             sources = sources_for(layout, images)
             return self._draw(layout, page, sources, [None] * len(sources), watch)
 
-    def describe(self, image: Any, index: int, layout: Layout) -> Photo:
+    def describe(self, image: Any, index: int, layout: LayoutRecord) -> StoredPhoto:
         """One photo as `layout` would store it at that index."""
-        options = Options(layout.ratio, size=min(layout.size, 640), background=layout.background or "white")
         with self._cores.one():
-            album = load_album([image], options, self._backend, self._cores)
-        if album.inputs != 1:
-            raise OptionError("one photo can only be replaced by one photo")
-        [entry] = album.entries
-        profile = weigh(entry.seen.maps[None], np.divide(*entry.seen.size)[None], np.zeros(1)).profiles[0]
-        return Photo.of(index, entry.source, entry.seen, profile)
+            return describe(image, index, layout, self._backend)
 
-    def _prepare(self, images: Any, options: Options, watch: Stopwatch) -> tuple[Album, Plan]:
+    def _prepare(self, images: Any, options: Options, watch: Stopwatch) -> tuple[Album, Problem]:
         album = images if isinstance(images, Album) else load_album(images, options, self._backend, self._cores)
         if album.backend is not self._backend:
             raise OptionError("the album was loaded by another engine")
         watch.lap("load")
-        plan = make_plan(album, options, self._cores)
+        photos = select_photos(album, options, self._cores)
+        problem = make_problem(photos, album.inputs, options, options.page)
         watch.lap("start")
-        return album, plan
+        return album, problem
 
-    def _arrange(self, plans: Sequence[Plan], watches: Sequence[Stopwatch]) -> list[Scored]:
-        """Every state that the agent visits, from the start on, for plans of one batch key."""
-        briefs, look, watch = [plan.brief for plan in plans], plans[0].look, Stopwatch()
+    def _arrange(self, problems: Sequence[Problem], watches: Sequence[Stopwatch]) -> list[Solution]:
+        watch = Stopwatch()
         with self._cores.borrow() as threads:
-            state = find_start(briefs, look, threads)
-        watch.lap("start")
-        environment = Environment(briefs, look, self._scorer)
-        start = environment.score(state)
-        steps = play(environment, start, GreedyPolicy(self._backend, len(plans)), plans[0].options.steps)
-        visited = [start, *(scored for _, _, scored in steps)]
-        watch.lap("refine")
+            solutions = self._arranger.solve(problems, threads, watch)
         for own in watches:
             own.share(watch, len(watches))
-        return visited
+        return solutions
 
-    def _finish(self, album: Album, plan: Plan, visited: Sequence[Scored], row: int, watch: Stopwatch) -> Collage:
+    def _finish(self, album: Album, solution: Solution, watch: Stopwatch) -> Collage:
         watch.restart()
-        best = plan.best_step(visited, row)
-        held = {entry.index: entry.decoded for entry in album.entries}
-        story = Story(plan, visited, row, best, self._backend)
-        layout, decoded = plan.layout(visited[best], row), [held[index] for index in plan.indices]
-        return self._draw(layout, plan.options.page, plan.sources, decoded, watch, skipped=album.skipped, _story=story)
+        layout = Layout.of(solution.layout())
+        by_index = {photo.index: photo for photo in album.photos}
+        photos = [by_index[card.photo.index] for card in layout.cards]
+        sources = [photo.source for photo in photos]
+        held = [photo.decoded for photo in photos]
+        story = Story(solution, sources, self._backend)
+        return self._draw(
+            layout, solution.problem.options.page, sources, held, watch, skipped=album.skipped, _story=story
+        )
 
     def _generate_batch(self, batch: Sequence[Any], options: Options) -> list[Collage | CollageError]:
         outcomes: dict[int, Collage | CollageError] = {}
 
-        def prepare(k: int) -> tuple[int, Album, Plan, Stopwatch] | None:
+        def prepare(k: int) -> tuple[int, Album, Problem, Stopwatch] | None:
             try:
                 watch = Stopwatch()
                 return k, *self._prepare(batch[k], options, watch), watch
@@ -184,11 +176,11 @@ class Engine:
                 outcomes[k] = error
                 return None
 
-        def complete(group: Sequence[tuple[int, Album, Plan, Stopwatch]]) -> None:
-            visited = self._arrange([job[2] for job in group], [job[3] for job in group])
-            for row, (k, album, plan, watch) in enumerate(group):
+        def complete(group: Sequence[tuple[int, Album, Problem, Stopwatch]]) -> None:
+            solutions = self._arrange([job[2] for job in group], [job[3] for job in group])
+            for (k, album, _, watch), solution in zip(group, solutions, strict=True):
                 try:
-                    outcomes[k] = self._finish(album, plan, visited, row, watch)
+                    outcomes[k] = self._finish(album, solution, watch)
                 except CollageError as error:
                     outcomes[k] = error
 

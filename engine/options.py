@@ -5,23 +5,28 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
 from PIL import ImageColor
 
 from collage_engine.errors import OptionError
-from collage_engine.load.colour import WHITE
-from collage_engine.page import MAX_SIDE, Page, Ratio, make_page
-from collage_engine.setting import setting
+from collage_engine.layout.page import MAX_SIDE, Page, Ratio, make_page
+from collage_engine.layout.record import MAX_PHOTOS, WHITE
 
 Style = Literal["overlay", "tiles", "blend"]
 OnError = Literal["raise", "skip"]
 Colour = str | Sequence[int]
 Box = Sequence[float]
 
-MAX_PHOTOS = 500
 MAX_STEPS = 1000
+
+Value = TypeVar("Value")
+
+
+def setting(default: Value, help: str) -> Value:
+    """A dataclass field that carries its own help, from which the command line builds its flag."""
+    return field(default=default, metadata={"help": help})
 
 
 @dataclass(frozen=True)

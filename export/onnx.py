@@ -12,11 +12,11 @@ import msgspec
 import torch
 from torch import nn
 
-from collage_engine.backends.onnx_cpu import open_session
 from collage_engine.export.parity import Report, example_inputs, parity
-from collage_engine.files import write_atomically
-from collage_engine.graphs import GRAPHS, Precision
-from collage_engine.manifest import FORMAT_VERSION, MANIFEST, Manifest, Network
+from collage_engine.runtime.backends.onnx_cpu import open_session
+from collage_engine.runtime.files import write_atomically
+from collage_engine.runtime.graphs import GRAPHS, Precision
+from collage_engine.runtime.manifest import FORMAT_VERSION, MANIFEST, Manifest, Network
 from collage_engine.train.frozen import load_trained
 
 OPSET = 18

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from collage_engine.errors import ModelError
-from collage_engine.graphs import GRAPHS, SIZES
+from collage_engine.runtime.graphs import GRAPHS, SIZES
 
 TOLERANCE = {"fp32": 1e-3, "fp16": 8e-2}
 

@@ -4,13 +4,13 @@ import importlib.util
 import logging
 from pathlib import Path
 
-from collage_engine.backends.onnx_cpu import OnnxCpu
-from collage_engine.backends.tensorrt_build import LIBRARIES, EngineCache, import_library
-from collage_engine.backends.tensorrt_runtime import TensorRt
 from collage_engine.errors import DeviceError
 from collage_engine.export.parity import Report, example_inputs, parity
-from collage_engine.graphs import GRAPHS
-from collage_engine.manifest import Models
+from collage_engine.runtime.backends.onnx_cpu import OnnxCpu
+from collage_engine.runtime.backends.tensorrt_build import LIBRARIES, EngineCache, import_library
+from collage_engine.runtime.backends.tensorrt_runtime import TensorRt
+from collage_engine.runtime.graphs import GRAPHS
+from collage_engine.runtime.manifest import Models
 
 log = logging.getLogger(__name__)
 

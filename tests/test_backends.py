@@ -6,11 +6,11 @@ import pytest
 from helpers import PHOTOS, difference, run_python
 
 from collage_engine import DeviceError, Engine, ModelError, OptionError
-from collage_engine.backends import GPU_BACKENDS, open_backend, tensorrt_build
-from collage_engine.backends.device_array import DeviceArray
 from collage_engine.export.parity import example_inputs, parity
-from collage_engine.graphs import GRAPHS
-from collage_engine.manifest import SHIPPED_MODELS, Models
+from collage_engine.runtime.backends import GPU_BACKENDS, open_backend, tensorrt_build
+from collage_engine.runtime.backends.device_array import DeviceArray
+from collage_engine.runtime.graphs import GRAPHS
+from collage_engine.runtime.manifest import SHIPPED_MODELS, Models
 
 
 def usable(name):

@@ -4,24 +4,24 @@ import numpy as np
 import pytest
 
 from collage_engine import Options
-from collage_engine.cards import areas
-from collage_engine.look import look_of
-from collage_engine.manifest import Calibration, Models
-from collage_engine.refine import windows
-from collage_engine.refine.arrangement import STAY, adjusted, swapped
-from collage_engine.refine.environment import Environment, draw_small
-from collage_engine.refine.episode import play
-from collage_engine.refine.objective import OBJECTIVES
-from collage_engine.refine.scorer import Scorer
-from collage_engine.see.importance import weigh
-from collage_engine.start.search import find_start
-from collage_engine.start.wishes import make_brief
+from collage_engine.analyse.importance import weigh
+from collage_engine.arrange.agent import windows
+from collage_engine.arrange.agent.arrangement import STAY, adjusted, swapped
+from collage_engine.arrange.agent.environment import Environment, draw_small
+from collage_engine.arrange.agent.episode import play
+from collage_engine.arrange.agent.objective import OBJECTIVES
+from collage_engine.arrange.agent.scorer import Scorer
+from collage_engine.arrange.look import look_of
+from collage_engine.arrange.start.search import find_start
+from collage_engine.arrange.start.wishes import make_brief
+from collage_engine.layout.geometry import areas
+from collage_engine.runtime.manifest import Calibration, Models
 
 
 @pytest.fixture
 def environment(album):
     look = look_of(Options(gap=0), len(album))
-    briefs = [make_brief([entry.seen for entry in album.entries], look, 1600, seed) for seed in range(6)]
+    briefs = [make_brief([entry.analysis for entry in album.photos], look, 1600, seed) for seed in range(6)]
     return Environment(briefs, look, Scorer(album.backend, Models().calibration))
 
 

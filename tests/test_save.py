@@ -8,8 +8,8 @@ from helpers import PHOTOS, difference, run_python, sample
 from PIL import Image, ImageCms
 
 from collage_engine import OptionError, Options, ResolutionWarning, SaveError
-from collage_engine.cores import Cores
 from collage_engine.draw.encode import encode
+from collage_engine.runtime.cores import Cores
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "JPEG", "png", "webp", "tiff"])

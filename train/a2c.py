@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from collage_engine.backends.base import Backend
-from collage_engine.refine.arrangement import PADDING
-from collage_engine.refine.environment import Environment, Scored, draw_small
-from collage_engine.refine.episode import play
-from collage_engine.refine.objective import OBJECTIVES
-from collage_engine.refine.observation import Observation
-from collage_engine.refine.scorer import Scorer
-from collage_engine.start.search import find_start
+from collage_engine.arrange.agent.arrangement import PADDING
+from collage_engine.arrange.agent.environment import Environment, Scored, draw_small
+from collage_engine.arrange.agent.episode import play
+from collage_engine.arrange.agent.objective import OBJECTIVES
+from collage_engine.arrange.agent.observation import Observation
+from collage_engine.arrange.agent.scorer import Scorer
+from collage_engine.arrange.start.search import find_start
+from collage_engine.runtime.backends.base import Backend
 from collage_engine.train.data.folders import TrainingPhoto, see_folders
 from collage_engine.train.data.sets import draw_sets
 from collage_engine.train.frozen import load_trained

@@ -8,9 +8,9 @@ import torch
 from torch.nn import functional
 
 from collage_engine import _native
-from collage_engine.backends.base import Backend
-from collage_engine.refine.windows import attention, dense_windows
-from collage_engine.shapes import WINDOW_CELLS
+from collage_engine.arrange.agent.windows import attention, dense_windows
+from collage_engine.runtime.backends.base import Backend
+from collage_engine.runtime.shapes import WINDOW_CELLS
 from collage_engine.train.data import views
 from collage_engine.train.data.crops import has_rated_crops, read_rated_crops
 from collage_engine.train.data.folders import see_folders

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 
 from collage_engine.errors import ModelError
-from collage_engine.files import write_atomically
+from collage_engine.runtime.files import write_atomically
 
 FORMAT_VERSION = 1
 

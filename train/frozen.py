@@ -11,10 +11,10 @@ from numpy.typing import DTypeLike
 from torch import nn
 
 from collage_engine import _native
-from collage_engine.backends.base import Backend, Buffer
 from collage_engine.errors import ModelError
-from collage_engine.graphs import GRAPHS
-from collage_engine.manifest import Calibration
+from collage_engine.runtime.backends.base import Backend, Buffer
+from collage_engine.runtime.graphs import GRAPHS
+from collage_engine.runtime.manifest import Calibration
 from collage_engine.train import checkpoint
 from collage_engine.train.networks.aesthetic import AestheticNetwork
 from collage_engine.train.networks.policy import PolicyNetwork

@@ -9,10 +9,10 @@ import torch
 from torch.nn import functional
 from tqdm import tqdm
 
-from collage_engine.backends.base import Backend
+from collage_engine.analyse.analysis import cut_patches, squeeze
 from collage_engine.errors import OptionError
-from collage_engine.see.photo import cut_patches, squeeze
-from collage_engine.shapes import DESCRIPTOR, PHOTO_SIDE
+from collage_engine.runtime.backends.base import Backend
+from collage_engine.runtime.shapes import DESCRIPTOR, PHOTO_SIDE
 from collage_engine.train.data.ratings import RatedPhoto, has_ratings, rank_correlation, read_ratings
 from collage_engine.train.frozen import load_trained
 from collage_engine.train.networks.quality import QualityNetwork

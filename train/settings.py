@@ -3,9 +3,9 @@
 from dataclasses import dataclass, fields
 from typing import Literal
 
+from collage_engine.arrange.agent.windows import ETA
 from collage_engine.errors import OptionError
-from collage_engine.refine.windows import ETA
-from collage_engine.setting import setting
+from collage_engine.options import setting
 
 Aggregation = Literal["statistics", "sorting"]
 COUNTS = ("epochs", "views", "batch_size", "variants", "pairs", "layouts", "sets", "steps")

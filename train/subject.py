@@ -9,7 +9,7 @@ from torch import nn
 from torch.nn import functional
 
 from collage_engine.errors import OptionError
-from collage_engine.shapes import MAPS
+from collage_engine.runtime.shapes import MAPS
 from collage_engine.train.data.augment import Batch, Views, like, recoloured
 from collage_engine.train.data.labelled import read_labelled
 from collage_engine.train.frozen import load_trained

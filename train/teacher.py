@@ -13,10 +13,19 @@ import torch
 from torch.nn import functional
 from tqdm import tqdm
 
-from collage_engine.refine.arrangement import CHOICES, HEADS, IS_STAY, PADDING, STAY, Arrangement, adjusted, swapped
-from collage_engine.refine.environment import Environment, Scored
-from collage_engine.refine.episode import play
-from collage_engine.refine.observation import Observation, offer_swaps
+from collage_engine.arrange.agent.arrangement import (
+    CHOICES,
+    HEADS,
+    IS_STAY,
+    PADDING,
+    STAY,
+    Arrangement,
+    adjusted,
+    swapped,
+)
+from collage_engine.arrange.agent.environment import Environment, Scored
+from collage_engine.arrange.agent.episode import play
+from collage_engine.arrange.agent.observation import Observation, offer_swaps
 from collage_engine.train import checkpoint
 from collage_engine.train.networks.policy import PolicyNetwork
 from collage_engine.train.run import Run

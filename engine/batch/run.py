@@ -15,9 +15,9 @@ from typing import Any
 
 from collage_engine.batch.jobs import Job, Outcome
 from collage_engine.batch.work import RECEIPTS, EngineSettings, work
-from collage_engine.cores import available_cores
 from collage_engine.errors import OptionError
-from collage_engine.files import DRAFTS
+from collage_engine.runtime.cores import available_cores
+from collage_engine.runtime.files import DRAFTS
 
 QUEUED_A_WORKER = 3
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from collage_engine import __version__
-from collage_engine.backends.lazy import Lazy
 from collage_engine.batch.jobs import Job, Outcome
+from collage_engine.batch.outputs import safe_inputs
 from collage_engine.engine import Engine
 from collage_engine.errors import CollageError, OptionError
-from collage_engine.files import write_atomically
 from collage_engine.load.gather import is_collage, list_folder
-from collage_engine.manifest import MANIFEST, SHIPPED_MODELS
-from collage_engine.outputs import safe_inputs
+from collage_engine.runtime.backends.lazy import Lazy
+from collage_engine.runtime.files import write_atomically
+from collage_engine.runtime.manifest import MANIFEST, SHIPPED_MODELS
 
 RECEIPTS = ".collage-engine"
 

@@ -7,14 +7,14 @@ from pathlib import Path
 import click
 
 from collage_engine import __version__, _native
-from collage_engine.backends import BACKENDS
-from collage_engine.backends.onnx_cuda import SWAP
 from collage_engine.cli.options import FOLDER
-from collage_engine.cores import available_cores
 from collage_engine.engine import Engine
 from collage_engine.errors import CollageError, DeviceError
-from collage_engine.graphs import GRAPHS
-from collage_engine.manifest import SHIPPED_MODELS, Models
+from collage_engine.runtime.backends import BACKENDS
+from collage_engine.runtime.backends.onnx_cuda import SWAP
+from collage_engine.runtime.cores import available_cores
+from collage_engine.runtime.graphs import GRAPHS
+from collage_engine.runtime.manifest import SHIPPED_MODELS, Models
 
 
 @click.command()

@@ -4,12 +4,12 @@ from typing import get_args
 
 import click
 
-from collage_engine.backends.tensorrt_build import CACHE_VARIABLE, LIBRARIES
 from collage_engine.cli.options import FOLDER
 from collage_engine.cli.terminal import show_log
 from collage_engine.export.parity import Report
-from collage_engine.graphs import Precision
-from collage_engine.manifest import SHIPPED_MODELS, Models
+from collage_engine.runtime.backends.tensorrt_build import CACHE_VARIABLE, LIBRARIES
+from collage_engine.runtime.graphs import Precision
+from collage_engine.runtime.manifest import SHIPPED_MODELS, Models
 
 
 @click.group()

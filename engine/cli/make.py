@@ -7,14 +7,14 @@ from typing import Any
 import click
 import numpy as np
 
+from collage_engine.batch.outputs import safe_inputs
 from collage_engine.cli.options import FILE, collage_options, engine_options, output_options
 from collage_engine.cli.terminal import progress_bar, report
 from collage_engine.draw.encode import DEFAULT_QUALITY, encode, format_named
 from collage_engine.draw.explain import animation_named
 from collage_engine.engine import Engine
-from collage_engine.files import write_atomically
 from collage_engine.options import Options
-from collage_engine.outputs import safe_inputs
+from collage_engine.runtime.files import write_atomically
 
 
 @click.command()

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import click
 
-from collage_engine.backends import BACKENDS, DEVICES
 from collage_engine.draw.encode import DEFAULT_QUALITY
 from collage_engine.options import Options
+from collage_engine.runtime.backends import BACKENDS, DEVICES
 
 Decorator = Callable[[Any], Any]
 

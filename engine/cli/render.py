@@ -3,14 +3,14 @@ from pathlib import Path
 
 import click
 
+from collage_engine.batch.outputs import safe_inputs
 from collage_engine.cli.options import FILE, engine_options, output_options
 from collage_engine.cli.terminal import report
 from collage_engine.draw.encode import format_named
+from collage_engine.edit import Layout
 from collage_engine.engine import Engine
-from collage_engine.layout import Layout
 from collage_engine.load.gather import gather
 from collage_engine.load.sources import FileSource
-from collage_engine.outputs import safe_inputs
 
 
 @click.command()

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from collage_engine.collage import Collage
-from collage_engine.timing import Progress
+from collage_engine.runtime.timing import Progress
 
 
 @contextmanager

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from collage_engine.backends.base import Backend
-from collage_engine.backends.onnx_cpu import OnnxCpu
 from collage_engine.cli.options import FOLDER, options_of
 from collage_engine.cli.terminal import show_log
-from collage_engine.manifest import Models
+from collage_engine.runtime.backends.base import Backend
+from collage_engine.runtime.backends.onnx_cpu import OnnxCpu
+from collage_engine.runtime.manifest import Models
 from collage_engine.train import settings as all_settings
 
 # Each network's trainer, its settings, and the networks that must be trained before it.

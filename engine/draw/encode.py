@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from collage_engine.cores import Cores
 from collage_engine.draw.jpeg import encode_jpeg
-from collage_engine.draw.profile import srgb_profile
 from collage_engine.errors import OptionError, SaveError
+from collage_engine.load.profile import srgb_profile
 from collage_engine.options import checked_number
+from collage_engine.runtime.cores import Cores
 
 FORMATS = {"jpg": "JPEG", "jpeg": "JPEG", "png": "PNG", "webp": "WEBP", "tif": "TIFF", "tiff": "TIFF", "pdf": "PDF"}
 WITH_ALPHA = ("PNG", "WEBP", "TIFF")

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import simplejpeg
 
-from collage_engine.cores import Cores
+from collage_engine.runtime.cores import Cores
 
 STRIP_PIXELS = 300_000  # by size alone, so that the file does not depend on the cores
 BLOCK = 16  # pixels a side that share their colour samples

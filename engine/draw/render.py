@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from collage_engine import _native
-from collage_engine import cards as card
-from collage_engine.backends.base import Backend, Buffer
-from collage_engine.cores import Cores
+from collage_engine.analyse.analysis import signature_of
 from collage_engine.errors import LayoutError
-from collage_engine.layout import Layout, Photo
-from collage_engine.load.colour import WHITE
+from collage_engine.layout import geometry as card
+from collage_engine.layout.page import Page
+from collage_engine.layout.photo import StoredPhoto
+from collage_engine.layout.record import WHITE, LayoutRecord
 from collage_engine.load.decode import Decoded
 from collage_engine.load.scale import LARGEST_GUESS, MOST_SURPLUS, SHARP_HEADROOM, SLACK, first_guess
 from collage_engine.load.sources import Source
-from collage_engine.page import Page
-from collage_engine.see.photo import signature_of
+from collage_engine.runtime.backends.base import Backend, Buffer
+from collage_engine.runtime.cores import Cores
 
 SIGNATURE_TOLERANCE = 7.0  # mean grey levels; a resized or re-encoded copy stays well inside
 
@@ -30,7 +30,7 @@ class Picture:
 
 
 def draw(
-    layout: Layout,
+    layout: LayoutRecord,
     page: Page,
     sources: Sequence[Source],
     held: Sequence[Decoded | None],
@@ -73,7 +73,7 @@ def draw(
 
 
 def paint(
-    layout: Layout, page: Page, photos: Sequence[Buffer], backend: Backend, threads: int = 1
+    layout: LayoutRecord, page: Page, photos: Sequence[Buffer], backend: Backend, threads: int = 1
 ) -> tuple[np.ndarray, np.ndarray | None]:
     view, (width, height) = output_view(layout, page), page.pixels
     long_side, background = card.sizes(np.array(layout.view)).max(), layout.background or WHITE
@@ -98,7 +98,7 @@ def paint(
     return backend.download(pixels)[0], None if alpha is None else backend.download(alpha)[0]
 
 
-def output_view(layout: Layout, page: Page) -> np.ndarray:
+def output_view(layout: LayoutRecord, page: Page) -> np.ndarray:
     """The layout's view, trimmed by the part of a pixel that rounding the short side costs: nothing is stretched."""
     view = np.array(layout.view)
     size = card.contained(card.sizes(view), np.array(page.pixels[0] / page.pixels[1]))
@@ -117,7 +117,7 @@ def to_output(cards: np.ndarray, view: np.ndarray, page: Page, photo_sizes: np.n
     return np.concatenate([linear, shifts[..., None]], -1)
 
 
-def _check_identity(photo: Photo, source: Source, decoded: Decoded, backend: Backend) -> None:
+def _check_identity(photo: StoredPhoto, source: Source, decoded: Decoded, backend: Backend) -> None:
     expected = np.frombuffer(bytes.fromhex(photo.signature), np.uint8).astype(int)
     difference = np.abs(signature_of(backend.upload(decoded.pixels), backend).ravel() - expected).mean()
     rounding = 1 / min(*photo.size, *decoded.size)

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from collage_engine.album import Album
+from collage_engine.analyse.album import Album
 from collage_engine.errors import LayoutError
-from collage_engine.layout import Layout
+from collage_engine.layout.record import LayoutRecord
 from collage_engine.load.gather import gather
 from collage_engine.load.sources import Source, UnreadableSource
 
 
-def sources_for(layout: Layout, images: Any) -> list[Source]:
+def sources_for(layout: LayoutRecord, images: Any) -> list[Source]:
     """One for each card."""
     given = _sources_of(images) if isinstance(images, Album) else gather(images)
     photos = [card.photo for card in layout.cards]
@@ -27,6 +27,6 @@ def sources_for(layout: Layout, images: Any) -> list[Source]:
 
 
 def _sources_of(album: Album) -> list[Source] | Path:
-    sources = {entry.index: entry.source for entry in album.entries}
+    sources = {entry.index: entry.source for entry in album.photos}
     sources |= {skipped.index: UnreadableSource(skipped.name, "it was skipped") for skipped in album.skipped}
     return album.video or [sources[index] for index in sorted(sources)]

@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image
 
 Rgb = tuple[int, int, int]
-WHITE = (255, 255, 255)
 
 # Linear RGB to linear sRGB, for the primaries that a HEIC file names by number instead of by profile.
 _NAMED_PRIMARIES = {

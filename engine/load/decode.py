@@ -12,9 +12,9 @@ import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, JpegImagePlugin
 
-from collage_engine.backends.base import Buffer
 from collage_engine.load.colour import Rgb, is_srgb, to_eight_bits, to_srgb
 from collage_engine.load.pixels import LARGE_PIXELS, pixels_of, without_surplus
+from collage_engine.runtime.backends.base import Buffer
 
 MAX_PHOTO_PIXELS = 250_000_000
 LARGEST_READ = 32 << 20  # bytes of a file held at once

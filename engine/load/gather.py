@@ -9,11 +9,11 @@ from typing import Any
 
 from PIL import Image
 
-from collage_engine.draw.profile import is_ours
 from collage_engine.errors import OptionError, PhotoError
+from collage_engine.layout.record import MAX_PHOTOS
 from collage_engine.load.decode import open_image
+from collage_engine.load.profile import is_ours
 from collage_engine.load.sources import Source, source_of
-from collage_engine.options import MAX_PHOTOS
 
 PHOTO_SUFFIXES = {
     ".jpg",

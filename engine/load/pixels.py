@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from collage_engine import _native
-from collage_engine.cards import UNIT_BOX, WHOLE_PHOTO
+from collage_engine.layout.geometry import UNIT_BOX, WHOLE_PHOTO
 from collage_engine.load.scale import LEAST_SHRINK, MOST_SURPLUS
 
 STRIP_PIXELS = 1_000_000

@@ -1,6 +1,6 @@
 """How many pixels to decode. A second decode costs nearly as much as the first, so the first guesses well."""
 
-from collage_engine.page import Page
+from collage_engine.layout.page import Page
 
 # Over an equal share of the output: a photo is cropped, and its cell may be above the average.
 HEADROOM = 2.4

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from collage_engine.backends.base import is_on_gpu
 from collage_engine.errors import CollageError, PhotoError
 from collage_engine.load.colour import Rgb, to_levels
 from collage_engine.load.decode import Decoded, check_size, convert_image, decode_file
+from collage_engine.runtime.backends.base import is_on_gpu
 
 _lazy_load = threading.Lock()  # an unread PIL image has one file position, whoever reads it
 

@@ -14,7 +14,7 @@ from collage_engine.load.colour import Rgb
 from collage_engine.load.decode import Decoded
 from collage_engine.load.reader import SEEK_LEAD, Reader, key_times, reading
 from collage_engine.load.sources import Source
-from collage_engine.timing import Progress
+from collage_engine.runtime.timing import Progress
 
 CANDIDATES_A_FRAME = 4
 READ_THROUGH = 25  # frames a candidate: a shorter clip is decoded whole

@@ -2,12 +2,12 @@ import pytest
 from helpers import PHOTOS, ROOT
 
 from collage_engine import Engine
-from collage_engine.backends.onnx_cpu import OnnxCpu
-from collage_engine.backends.tensorrt_build import build_engine
 from collage_engine.export.onnx import to_onnx
 from collage_engine.export.parity import example_inputs, parity
-from collage_engine.graphs import GRAPHS
-from collage_engine.manifest import Models
+from collage_engine.runtime.backends.onnx_cpu import OnnxCpu
+from collage_engine.runtime.backends.tensorrt_build import build_engine
+from collage_engine.runtime.graphs import GRAPHS
+from collage_engine.runtime.manifest import Models
 from collage_engine.train.networks.quality import QualityNetwork
 
 

@@ -11,10 +11,10 @@ from helpers import COMMAND, PHOTOS
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from collage_engine import Engine, ModelError
+from collage_engine.arrange.agent.arrangement import HEADS
+from collage_engine.arrange.agent.observation import Observation
 from collage_engine.export.onnx import export_onnx
-from collage_engine.refine.arrangement import HEADS
-from collage_engine.refine.observation import Observation
-from collage_engine.shapes import COLLAGE_COLUMNS, EMBEDDING, PAIR_COLUMNS, TOKEN_COLUMNS
+from collage_engine.runtime.shapes import COLLAGE_COLUMNS, EMBEDDING, PAIR_COLUMNS, TOKEN_COLUMNS
 from collage_engine.train import a2c, aesthetic, checkpoint, quality, subject
 from collage_engine.train.data.labelled import read_labelled
 from collage_engine.train.frozen import TorchBackend, load_trained

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from collage_engine.shapes import MAP_SIDE, MAPS, PHOTO_SIDE
+from collage_engine.runtime.shapes import MAP_SIDE, MAPS, PHOTO_SIDE
 from collage_engine.train.data.labelled import LabelledPhoto
 
 STRIDE = PHOTO_SIDE // MAP_SIDE

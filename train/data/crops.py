@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from collage_engine.errors import OptionError
-from collage_engine.load.colour import WHITE
+from collage_engine.layout.record import WHITE
 from collage_engine.load.gather import PHOTO_SUFFIXES
 from collage_engine.load.scale import ENOUGH_TO_SEE
 from collage_engine.load.sources import FileSource

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from collage_engine.backends.base import Backend
+from collage_engine.analyse.analysis import Analysis, analyse
 from collage_engine.errors import OptionError
-from collage_engine.load.colour import WHITE
+from collage_engine.layout.record import WHITE
 from collage_engine.load.decode import Decoded
 from collage_engine.load.gather import VIDEO_SUFFIXES, list_folder, list_photos
 from collage_engine.load.scale import ENOUGH_TO_SEE
 from collage_engine.load.sources import FileSource
 from collage_engine.load.video import sample_frames
-from collage_engine.see.photo import Seen, see
+from collage_engine.runtime.backends.base import Backend
 
 HELD_OUT_ONE_IN = 16
 KEY_FRAMES = 10  # asked of each video; sampling offers four times as many
@@ -25,7 +25,7 @@ KEY_FRAMES = 10  # asked of each video; sampling offers four times as many
 @dataclass(frozen=True)
 class TrainingPhoto:
     decoded: Decoded
-    seen: Seen
+    analysis: Analysis
     video: str | None
 
 
@@ -58,7 +58,7 @@ def see_folders(folders: Sequence[Path], backend: Backend) -> tuple[list[Trainin
     held_out: list[TrainingPhoto] = []
     for path, photo in tqdm(decoded(), "seeing photos", leave=False, disable=None):
         video = str(path) if path.suffix.lower() in VIDEO_SUFFIXES else None
-        (held_out if is_held_out(path.name) else training).append(TrainingPhoto(photo, see(photo, backend), video))
+        (held_out if is_held_out(path.name) else training).append(TrainingPhoto(photo, analyse(photo, backend), video))
     if len(training) < 3:  # too few to spare any
         training, held_out = training + held_out, []
     if len(training) < 3:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from collage_engine.shapes import MAP_SIDE, MAPS
+from collage_engine.runtime.shapes import MAP_SIDE, MAPS
 from collage_engine.train.data.folders import is_held_out, photo_paths, read_photo
 from collage_engine.train.data.ratings import fold_of, has_ratings, read_table
 

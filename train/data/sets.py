@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from collage_engine.look import Look, look_of
+from collage_engine.arrange.look import Look, look_of
+from collage_engine.arrange.start.wishes import Brief, make_brief
 from collage_engine.options import Options, Style
-from collage_engine.start.wishes import Brief, make_brief
 from collage_engine.train.data.folders import TrainingPhoto
 
 COUNTS = (3, 4, 5, 6, 6, 7, 8, 8, 9, 10, 12, 15)
@@ -29,5 +29,5 @@ def draw_sets(
             if len(frames) >= count:
                 chosen = [frames[k] for k in rng.choice(len(frames), count, replace=False)]
         size = round(PIXELS_A_PHOTO * np.sqrt(count))
-        briefs.append(make_brief([photo.seen for photo in chosen], look, size, int(rng.integers(2**62))))
+        briefs.append(make_brief([photo.analysis for photo in chosen], look, size, int(rng.integers(2**62))))
     return briefs, look

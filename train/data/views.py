@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from collage_engine import _native
-from collage_engine import cards as card
-from collage_engine.backends.base import Backend
-from collage_engine.look import Look
-from collage_engine.refine.dress import dress
-from collage_engine.shapes import CANVAS_SIDE, MAP_SIDE
-from collage_engine.start.search import find_start
+from collage_engine.arrange.agent.dress import dress
+from collage_engine.arrange.look import Look
+from collage_engine.arrange.start.search import find_start
+from collage_engine.layout import geometry as card
+from collage_engine.runtime.backends.base import Backend
+from collage_engine.runtime.shapes import CANVAS_SIDE, MAP_SIDE
 from collage_engine.train.data.crops import RatedCrops
 from collage_engine.train.data.folders import TrainingPhoto
 from collage_engine.train.data.ratings import RatedPhoto
@@ -121,7 +121,7 @@ UNSEEN_DAMAGE: list[Damage] = [askew]
 def framing_pair(photo: TrainingPhoto, rng: np.random.Generator) -> Pair:
     """The photographer's frame, and a crop that cuts the subject, a face or the gaze."""
     trim = rng.uniform(0, 0.08, 4) * card.OUTWARD
-    careless = _careless_crop(card.UNIT_BOX, photo.seen.maps.sum(0), rng)
+    careless = _careless_crop(card.UNIT_BOX, photo.analysis.maps.sum(0), rng)
     return _view(photo.decoded.pixels, card.UNIT_BOX - trim), _view(photo.decoded.pixels, careless)
 
 

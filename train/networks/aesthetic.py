@@ -6,7 +6,7 @@ import timm
 import torch
 from torch import nn
 
-from collage_engine.shapes import AESTHETIC_FEATURES, CANVAS_SIDE, TRUNK_CHANNELS, WINDOW_CELLS
+from collage_engine.runtime.shapes import AESTHETIC_FEATURES, CANVAS_SIDE, TRUNK_CHANNELS, WINDOW_CELLS
 from collage_engine.train.networks.pixels import Standardize
 
 TRUNK = "mobilenetv3_small_100.lamb_in1k"

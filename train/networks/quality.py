@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from collage_engine.shapes import DESCRIPTOR, EMBEDDING, PATCHES
+from collage_engine.runtime.shapes import DESCRIPTOR, EMBEDDING, PATCHES
 from collage_engine.train.networks.pixels import Standardize
 from collage_engine.train.settings import Aggregation
 

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from collage_engine.shapes import EMBEDDING, MAPS
+from collage_engine.runtime.shapes import EMBEDDING, MAPS
 from collage_engine.train.networks.pixels import Standardize
 
 TRUNK = "mobilenetv4_conv_small.e2400_r224_in1k"

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from collage_engine.shapes import EMBEDDING, MAP_SIDE, MAPS
+from collage_engine.runtime.shapes import EMBEDDING, MAP_SIDE, MAPS
 from collage_engine.train.networks.pixels import Standardize
 from collage_engine.train.networks.subject import COARSE
 

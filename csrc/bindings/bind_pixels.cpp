@@ -1,0 +1,146 @@
+// Python's side of the kernels that touch pixels, which run on the CPU or the GPU.
+#include <array>
+
+#include "arrange/autocrop.h"
+#include "bindings/buffer.h"
+#include "host_executor.h"
+#include "raster/raster_elements.h"
+#include "raster/windows.h"
+
+namespace collage {
+namespace {
+
+using Colour = std::array<uint8_t, 3>;
+constexpr double kLeast = 1e-9;
+
+bool has_area(const Box& box) { return box.right - box.left > kLeast && box.bottom - box.top > kLeast; }
+bool in_unit_square(const Box& box) {
+  return box.left >= 0 && box.top >= 0 && box.right <= 1 + 1e-6 && box.bottom <= 1 + 1e-6;
+}
+bool is_length(double value) { return value >= 0 && value <= 1e3; }
+
+const Card* checked_cards(const Table<double>& table) {
+  const Card* cards = rows_of<Card>(table, {kAny, kAny, kColumns<Card, double>}, "cards");
+  require(table.shape(1) <= INT16_MAX, "cards", "are too many");
+  for (const Card* card = cards; card < cards + table.shape(0) * table.shape(1); ++card) {
+    const Box& feather = card->feather;
+    require(card->width > kLeast && card->height > kLeast, "a card", "has no area");
+    require(std::abs(card->angle) <= 0.8, "a card", "is tilted by more than 45 degrees");
+    require(has_area(card->crop) && in_unit_square(card->crop), "a crop", "is empty or outside its photo");
+    require(is_length(feather.left) && is_length(feather.top) && is_length(feather.right) && is_length(feather.bottom),
+            "a feather", "is out of range");
+  }
+  return cards;
+}
+
+const Box* checked_boxes(const Table<double>& table, std::initializer_list<py::ssize_t> shape, const char* name) {
+  const Box* boxes = rows_of<Box>(table, shape, name);
+  require(std::all_of(boxes, boxes + table.size() / 4, has_area), name, "has an empty box");
+  return boxes;
+}
+
+template <class Job>
+void dispatch(const Job& job, bool on_device, const void* memory, const Launch& launch) {
+  py::gil_scoped_release unlocked;
+  if (on_device) return cuda::launch(job, memory, launch.stream);
+  if constexpr (std::is_same_v<Job, RasterJob>) {
+    if (!launch.emulate_gpu) return rasterize_on_cpu(job, launch.threads);
+  }
+  HostExecutor executor(launch.threads);
+  run(job, executor);
+}
+
+void rasterize(const std::vector<py::object>& photos, const Table<double>& cards, const Table<double>& views,
+               py::handle pixels, py::handle owners, py::handle alpha, bool draft, float border, float corner,
+               float shadow, Colour border_colour, Colour background, const Launch& launch) {
+  RasterJob job{};
+  job.cards = checked_cards(cards);
+  job.collages = int(cards.shape(0)), job.count = int(cards.shape(1));
+  job.views = checked_boxes(views, {job.collages, 4}, "views");
+  const Buffer out(pixels, "pixels", launch);
+  job.pixels = out.output<uint8_t>({job.collages, kAny, kAny, 3}, out.on_device);
+  job.height = int(out.shape[1]), job.width = int(out.shape[2]);
+  if (!owners.is_none())
+    job.owners = Buffer(owners, "owners", launch).output<int16_t>({job.collages, job.height, job.width}, out.on_device);
+  if (!alpha.is_none())
+    job.alpha = Buffer(alpha, "alpha", launch).output<uint8_t>({job.collages, job.height, job.width}, out.on_device);
+
+  require(photos.size() == size_t(job.collages) * job.count, "photos", "must have one entry for each card");
+  std::vector<Photo> sources;
+  for (const py::object& array : photos) {
+    const Buffer photo(array, "a photo", launch);
+    const uint8_t* data = photo.strided<uint8_t>({kAny, kAny, 3}, out.on_device);
+    const py::ssize_t pixel_stride = photo.shape[1] == 1 ? 3 : photo.strides[1];
+    require(pixel_stride == 3 || pixel_stride == 4, "a photo", "has strided columns");
+    sources.push_back({data, int(photo.shape[1]), int(photo.shape[0]), photo.strides[0], int(pixel_stride)});
+  }
+  job.photos = sources.data();
+
+  require(is_length(border) && is_length(corner) && is_length(shadow), "a border, corner or shadow", "is out of range");
+  job.finish = {border, corner, shadow, {}, {}};
+  std::copy(border_colour.begin(), border_colour.end(), job.finish.border_colour);
+  std::copy(background.begin(), background.end(), job.finish.background);
+  job.filter = draft ? Filter::kTent : Filter::kLanczos;
+  dispatch(job, out.on_device, job.pixels, launch);
+}
+
+template <class Value>
+void cut_windows_of(const Buffer& sources, const Table<double>& windows, const Buffer& out, const Launch& launch) {
+  WindowJob<Value> job{};
+  job.sources = sources.strided<Value>({kAny, kAny, kAny, kAny}, out.on_device);
+  const auto stride = [&](int axis) { return sources.strides[axis] / py::ssize_t(sizeof(Value)); };
+  job.batch_stride = stride(0), job.row_stride = stride(1), job.pixel_stride = stride(2);
+  job.batch = int(sources.shape[0]), job.height = int(sources.shape[1]);
+  job.width = int(sources.shape[2]), job.channels = int(sources.shape[3]);
+  job.windows = checked_boxes(windows, {job.batch, kAny, 4}, "windows");
+  require(std::all_of(job.windows, job.windows + windows.size() / 4, in_unit_square), "a window",
+          "is outside its source");
+  job.count = int(windows.shape(1));
+  job.out = out.output<float>({job.batch, job.count, kAny, kAny, job.channels}, out.on_device);
+  job.rows = int(out.shape[2]), job.columns = int(out.shape[3]);
+  dispatch(job, out.on_device, job.out, launch);
+}
+
+void cut_windows(py::handle sources, const Table<double>& windows, py::handle out, const Launch& launch) {
+  const Buffer from(sources, "sources", launch), to(out, "out", launch);
+  (from.holds<uint8_t>() ? cut_windows_of<uint8_t> : cut_windows_of<float>)(from, windows, to, launch);
+}
+
+py::tuple measure_views(const Table<double>& cards, py::handle maps, const Table<double>& views, py::handle owners,
+                        std::array<double, 2> canvas, float border, const Launch& launch) {
+  AutoCropJob job{};
+  job.cards = checked_cards(cards);
+  job.collages = int(cards.shape(0)), job.count = int(cards.shape(1));
+  const Buffer importance(maps, "maps", launch);
+  job.maps = importance.packed<float>({job.collages, job.count, kMapSide, kMapSide}, importance.on_device);
+  job.views = checked_boxes(views, {job.collages, kAny, 4}, "views");
+  job.view_count = int(views.shape(1));
+  job.canvas = {0, 0, canvas[0], canvas[1]}, job.border = border;
+  require(has_area(job.canvas) && is_length(canvas[0] + canvas[1]) && is_length(border), "the canvas or border",
+          "is out of range");
+  if (!owners.is_none()) {
+    const Buffer owner_map(owners, "owners", launch);
+    job.owners = owner_map.packed<int16_t>({job.collages, kAny, kAny}, importance.on_device);
+    job.height = int(owner_map.shape[1]), job.width = int(owner_map.shape[2]);
+  }
+  Table<float> shown({job.collages, job.count, job.view_count, 2}), blank({job.collages, job.view_count});
+  job.shown = shown.mutable_data(), job.blank = blank.mutable_data();
+  std::fill_n(job.blank, blank.size(), 0.f);
+  dispatch(job, importance.on_device, job.maps, launch);
+  return py::make_tuple(shown, blank);
+}
+
+}  // namespace
+
+void bind_pixel_kernels(py::module_& module) {
+  using namespace py::literals;
+  module.def("rasterize", rasterize, "photos"_a, "cards"_a, "views"_a, "pixels"_a, py::kw_only(),
+             "owners"_a = py::none(), "alpha"_a = py::none(), "draft"_a = false, "border"_a = 0, "corner"_a = 0,
+             "shadow"_a = 0, "border_colour"_a = Colour{255, 255, 255}, "background"_a = Colour{255, 255, 255},
+             "launch"_a = Launch{});
+  module.def("cut_windows", cut_windows, "sources"_a, "windows"_a, "out"_a, py::kw_only(), "launch"_a = Launch{});
+  module.def("measure_views", measure_views, "cards"_a, "maps"_a, "views"_a, py::kw_only(), "owners"_a = py::none(),
+             "canvas"_a = std::array<double, 2>{1, 1}, "border"_a = 0, "launch"_a = Launch{});
+}
+
+}  // namespace collage
