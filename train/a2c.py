@@ -20,8 +20,8 @@ from collage_engine.train.data.folders import TrainingPhoto, see_folders
 from collage_engine.train.data.sets import draw_sets
 from collage_engine.train.frozen import load_trained
 from collage_engine.train.networks.policy import PolicyNetwork
+from collage_engine.train.policy_settings import PolicySettings
 from collage_engine.train.run import Run
-from collage_engine.train.settings import PolicySettings
 from collage_engine.train.teacher import warm_start
 
 FROZEN = ("subject", "quality", "aesthetic")

@@ -16,7 +16,7 @@ from collage_engine.train.frozen import load_trained
 from collage_engine.train.networks.subject import SubjectNetwork, outputs_of, whole_trunk
 from collage_engine.train.networks.tutor import Lesson, Tutor
 from collage_engine.train.run import Run, training_device
-from collage_engine.train.settings import SubjectSettings
+from collage_engine.train.subject_settings import SubjectSettings
 
 # Faces cover few pixels, so their cross-entropy needs more weight to count.
 ENTROPY_WEIGHTS = {"subject": 1.0, "face": 4.0, "head": 2.5, "gaze": 0.7}

@@ -28,8 +28,9 @@ from collage_engine.arrange.agent.episode import play
 from collage_engine.arrange.agent.observation import Observation, offer_swaps
 from collage_engine.train import checkpoint
 from collage_engine.train.networks.policy import PolicyNetwork
+from collage_engine.train.policy_settings import PolicySettings
 from collage_engine.train.run import Run
-from collage_engine.train.settings import PolicySettings, Settings
+from collage_engine.train.settings import Settings
 
 LESSON_SETS, LESSON_STEPS, LESSON_PASSES = 16, 6, 24
 # A logit is a gain over its temperature. Details are in a photo's cost, and swaps in the score.

@@ -12,14 +12,16 @@ from collage_engine.cli.terminal import show_log
 from collage_engine.runtime.backends.base import Backend
 from collage_engine.runtime.backends.onnx_cpu import OnnxCpu
 from collage_engine.runtime.manifest import Models
-from collage_engine.train import settings as all_settings
+from collage_engine.train.policy_settings import PolicySettings
+from collage_engine.train.settings import AestheticSettings, QualitySettings
+from collage_engine.train.subject_settings import SubjectSettings
 
 # Each network's trainer, its settings, and the networks that must be trained before it.
 TRAINERS: dict[str, tuple[str, type, tuple[str, ...]]] = {
-    "subject": ("subject", all_settings.SubjectSettings, ()),
-    "quality": ("quality", all_settings.QualitySettings, ("subject",)),
-    "aesthetic": ("aesthetic", all_settings.AestheticSettings, ("subject", "quality")),
-    "policy": ("a2c", all_settings.PolicySettings, ("subject", "quality", "aesthetic")),
+    "subject": ("subject", SubjectSettings, ()),
+    "quality": ("quality", QualitySettings, ("subject",)),
+    "aesthetic": ("aesthetic", AestheticSettings, ("subject", "quality")),
+    "policy": ("a2c", PolicySettings, ("subject", "quality", "aesthetic")),
 }
 
 

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from collage_engine.layout.record import MAX_PHOTOS
-from collage_engine.runtime import shapes
+from collage_engine.runtime import policy_shapes, shapes
+from collage_engine.runtime.shapes import Shape
 
 Precision = Literal["fp32", "fp16"]
-Shape = tuple[int | str, ...]
 
 MAX_BATCH = 32
 # The least, the usual and the most of each size that varies.
-SIZES = {"batch": (1, 2, 2 * MAX_BATCH), "photos": (1, 8, MAX_PHOTOS), "pairs": (1, 6, 6), "windows": (1, 22, 128)}
+SIZES = {"batch": (1, 2, 2 * MAX_BATCH), "windows": (1, 22, 128), **policy_shapes.SIZES}
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,5 @@ GRAPHS = {
         },
         ("scores", "fused"),
     ),
-    "policy": Graph(
-        "policy",
-        {
-            "collage": (("batch", shapes.COLLAGE_COLUMNS), "float32"),
-            "tokens": (("batch", "photos", shapes.TOKEN_COLUMNS), "float32"),
-            "pair_members": (("batch", "pairs", 2, "photos"), "float32"),
-            "pair_facts": (("batch", "pairs", shapes.PAIR_COLUMNS), "float32"),
-            "memory": (("batch", 2 * shapes.LSTM_LAYERS, shapes.LSTM_WIDTH), "float32"),
-        },
-        ("swaps", "details", "next_memory"),
-    ),
+    "policy": Graph("policy", policy_shapes.INPUTS, policy_shapes.OUTPUTS),
 }

@@ -1,5 +1,7 @@
 """The sizes that the networks are trained at and that the engine feeds them."""
 
+Shape = tuple[int | str, ...]  # a name stands for a size that varies
+
 # The subject network sees each photo squeezed to a square.
 PHOTO_SIDE = 192
 MAP_SIDE = 24
@@ -17,10 +19,3 @@ MINIATURE_SIDE = 64
 TRUNK_CHANNELS = 48
 WINDOW_CELLS = 3
 AESTHETIC_FEATURES = 64
-
-# The policy sees what refine/observation.py lists.
-COLLAGE_COLUMNS = 2 * AESTHETIC_FEATURES + 6
-TOKEN_COLUMNS = DESCRIPTOR + 7 + 17 + 4 * 16
-PAIR_COLUMNS = 3
-LSTM_LAYERS = 4
-LSTM_WIDTH = 128

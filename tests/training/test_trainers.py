@@ -14,13 +14,16 @@ from collage_engine import Engine, ModelError
 from collage_engine.arrange.agent.arrangement import HEADS
 from collage_engine.arrange.agent.observation import Observation
 from collage_engine.export.onnx import export_onnx
-from collage_engine.runtime.shapes import COLLAGE_COLUMNS, EMBEDDING, PAIR_COLUMNS, TOKEN_COLUMNS
+from collage_engine.runtime.policy_shapes import COLLAGE_COLUMNS, PAIR_COLUMNS, TOKEN_COLUMNS
+from collage_engine.runtime.shapes import EMBEDDING
 from collage_engine.train import a2c, aesthetic, checkpoint, quality, subject
 from collage_engine.train.data.labelled import read_labelled
 from collage_engine.train.frozen import TorchBackend, load_trained
 from collage_engine.train.networks.policy import PolicyNetwork
 from collage_engine.train.networks.quality import QualityNetwork
-from collage_engine.train.settings import AestheticSettings, PolicySettings, QualitySettings, SubjectSettings
+from collage_engine.train.policy_settings import PolicySettings
+from collage_engine.train.settings import AestheticSettings, QualitySettings
+from collage_engine.train.subject_settings import SubjectSettings
 
 SUBJECT = ["train", "subject", "--no-pretrained", "--batch-size", "8", "--views", "1", "--learning-rate", "0.005"]
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from collage_engine.arrange.agent.arrangement import CHOICES, HEADS
 from collage_engine.arrange.agent.observation import Observation
-from collage_engine.runtime.shapes import COLLAGE_COLUMNS, LSTM_LAYERS, LSTM_WIDTH, PAIR_COLUMNS, TOKEN_COLUMNS
+from collage_engine.runtime.policy_shapes import COLLAGE_COLUMNS, LSTM_LAYERS, LSTM_WIDTH, PAIR_COLUMNS, TOKEN_COLUMNS
 
 TOKEN_WIDTH = 128
 LOGIT_GAIN = 5.0  # useful logits are large, and small weights would take long to reach them

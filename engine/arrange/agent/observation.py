@@ -13,7 +13,7 @@ from collage_engine.arrange.agent.environment import Environment, Scored
 from collage_engine.arrange.start.grid import OPPOSITE, Grid, facing
 from collage_engine.arrange.start.wishes import CENTRE_PULL, COLOUR, LEAST_LOG_AREA, LOG_ASPECT
 from collage_engine.layout.geometry import CROP, for_sides, sizes
-from collage_engine.runtime.shapes import COLLAGE_COLUMNS, TOKEN_COLUMNS
+from collage_engine.runtime.policy_shapes import COLLAGE_COLUMNS, TOKEN_COLUMNS
 
 SWAPS_OFFERED = 6
 HORIZON = 12  # the episode length that the policy's clock is scaled to

@@ -4,7 +4,7 @@ import numpy as np
 
 from collage_engine.arrange.agent.observation import Observation
 from collage_engine.runtime.backends.base import Backend, Buffer
-from collage_engine.runtime.shapes import LSTM_LAYERS, LSTM_WIDTH
+from collage_engine.runtime.policy_shapes import LSTM_LAYERS, LSTM_WIDTH
 
 
 class GreedyPolicy:
