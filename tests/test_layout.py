@@ -9,6 +9,8 @@ from PIL import Image
 
 from collage_engine import Engine, Layout, LayoutError, OptionError, render
 
+STORED = Path(__file__).parent / "stored"
+
 
 @pytest.fixture(scope="module")
 def collage(engine):
@@ -71,7 +73,7 @@ def test_a_file_that_an_editor_saved_again_loads(collage, tmp_path, encoding):
 @pytest.mark.parametrize(
     "damage, words",
     [
-        (lambda d: d.update(format_version=2), "newer format"),
+        (lambda d: d.update(format_version=3), "newer format"),
         (lambda d: d.pop("format"), "does not say"),
         (lambda d: d.pop("view"), "view"),
         (lambda d: d.update(view=[0, 0, 0, 0]), "view is empty"),
@@ -94,9 +96,21 @@ def test_a_cut_off_or_missing_file(collage):
         render("nowhere.json", PHOTOS)
 
 
-def test_a_version_1_file_still_draws_its_collage():
-    stored = Path(__file__).parent / "stored"
-    assert difference(render(stored / "layout-v1.json", PHOTOS[:4]).image, Image.open(stored / "layout-v1.png")) < 1.5
+@pytest.mark.parametrize(
+    "kind", ["", "-tiles", "-blend", "-uncropped", "-transparent", "-transparent-overlay", "-video"]
+)
+def test_a_version_1_file_still_draws_its_collage(kind, request):
+    images = request.getfixturevalue("clip") if kind == "-video" else PHOTOS[:4]
+    layout = Layout.load(STORED / f"layout-v1{kind}.json")
+    assert difference(render(layout, images).to_pil(), Image.open(STORED / f"layout-v1{kind}.png")) < 1.5
+    assert Layout.from_json(layout.to_json()) == layout
+
+
+@pytest.mark.parametrize("damage", [{"cards": 3}, {"cards": [{}]}, {"view": [0]}, {"gap": "x"}, {"format_version": 0}])
+def test_a_damaged_version_1_file_is_explained(damage):
+    content = json.loads((STORED / "layout-v1.json").read_text())
+    with pytest.raises(LayoutError, match="damaged"):
+        Layout.from_json(json.dumps(content | damage))
 
 
 def test_every_field_is_documented():

@@ -79,6 +79,9 @@ def paint(
     long_side, background = card.sizes(np.array(layout.view)).max(), layout.background or WHITE
     pixels = backend.empty((1, height, width, 3), np.uint8)
     alpha = None if layout.background else backend.empty((1, height, width), np.uint8)
+    frame = layout.frame
+    if frame is None:
+        frame = layout.gap * long_side if layout.style == "overlay" and layout.cropped else 0
     try:
         _native.rasterize(
             photos,
@@ -86,7 +89,7 @@ def paint(
             view[None],
             pixels,
             alpha=alpha,
-            border=layout.gap * long_side if layout.style == "overlay" and layout.cropped else 0,
+            border=frame,
             corner=layout.corner * long_side,
             shadow=layout.shadow * long_side,
             border_colour=background,

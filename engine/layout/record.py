@@ -9,11 +9,11 @@ from msgspec import Meta, Struct
 
 from collage_engine.errors import LayoutError
 from collage_engine.layout import geometry as card
+from collage_engine.layout.migrations import FORMAT_VERSION, migrate
 from collage_engine.layout.page import MAX_RATIO, MAX_SIDE
 from collage_engine.layout.photo import StoredPhoto
 
 FORMAT = "collage-engine layout"
-FORMAT_VERSION = 1
 MAX_PHOTOS = 500
 WHITE = (255, 255, 255)
 
@@ -21,7 +21,10 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Hidden = Annotated[float, Meta(ge=0, le=0.5)]
 Position = Annotated[float, Meta(ge=-4, le=4)]
 Length = Annotated[float, Meta(gt=1e-8, le=4)]
+Width = Annotated[float, Meta(ge=0, le=4)]
+CropEdge = Annotated[float, Meta(ge=-1e6, le=1e6)]  # a share of the photo; a crop may reach outside it
 Level = Annotated[int, Meta(ge=0, le=255)]
+Box = tuple[Position, Position, Position, Position]
 
 
 class Place(Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,14 +34,14 @@ class Place(Struct, frozen=True, forbid_unknown_fields=True):
     size: tuple[Length, Length]
     angle: Annotated[float, Meta(ge=-45, le=45)]  # degrees, clockwise
     layer: Annotated[int, Meta(ge=-(10**6), le=10**6)]
-    feather: tuple[Share, Share, Share, Share]
-    hidden: tuple[Hidden, Hidden, Hidden, Hidden]
+    feather: tuple[Share, Share, Share, Share] = (0, 0, 0, 0)
+    hidden: tuple[Hidden, Hidden, Hidden, Hidden] = (0, 0, 0, 0)
 
 
 class Card(Struct, frozen=True, forbid_unknown_fields=True):
     photo: StoredPhoto
     place: Place
-    crop: tuple[Share, Share, Share, Share]
+    crop: tuple[CropEdge, CropEdge, CropEdge, CropEdge]
     subject_visible: Share | None = None
     faces_visible: Share | None = None
 
@@ -53,8 +56,15 @@ class LayoutRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     corner: Share
     shadow: Share
     background: tuple[Level, Level, Level] | None
-    view: tuple[Position, Position, Position, Position]
+    view: Box
+    clip: Box | None = None  # no card or shadow is drawn outside it
+    frame: Width | None = None  # around every card, outside its size
+    caption_band: Width = 0  # by which the bottom frame is deeper
+    seam: Width = 0  # above 0 the cards are blended, and this is the widest seam
+    on_backdrop: bool = False
     score: float
+    terms: dict[str, float] = {}  # the parts of the score
+    settings: dict[str, float] = {}  # what edits need to know of the request
     inputs: Annotated[int, Meta(ge=1)] | None  # how many images were given; None for a video
     cards: Annotated[tuple[Card, ...], Meta(min_length=1, max_length=MAX_PHOTOS)]
 
@@ -76,7 +86,7 @@ class LayoutRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             version = msgspec.convert(content.pop("format_version", None), int, strict=False)
             if version > FORMAT_VERSION:
                 raise LayoutError(f"{name} has the newer format {version}: upgrade collage-engine to read it")
-            layout = msgspec.convert(content, cls, strict=False)  # other tools write 1600 as 1600.0
+            layout = msgspec.convert(migrate(content, version), cls, strict=False)  # other tools write 1600 as 1600.0
             layout._check_geometry()
         except (ValueError, RecursionError) as error:
             raise LayoutError(f"{name} is damaged: {error}") from error
