@@ -37,6 +37,7 @@ class Decoded:
     pixels: Buffer  # [height, width, 3] uint8, perhaps with a byte of padding after each pixel
     size: tuple[int, int]  # of the upright photo at full size
     laid_on: Rgb | None = None  # the background, if the photo has transparency
+    alpha: np.ndarray | None = None  # [height, width] uint8, if it has
 
     @property
     def area(self) -> int:
@@ -135,15 +136,18 @@ def convert_image(
         image.load()  # the TIFF and HEIC readers turn the photo here, and drop the tag
     info, turn, (width, height) = image.info, _turn_of(image), full_size or image.size
     image = to_eight_bits(image)
-    laid_on = background if image.has_transparency_data else None
     # A box filter aliases, so it stops well above what is needed and Lanczos does the rest.
     shrink = min(int(math.sqrt(image.width * image.height / least_pixels) / 1.5), *image.size)
-    image = to_srgb(image.reduce(shrink) if shrink > 1 else image, info, background)
+    image = image.reduce(shrink) if shrink > 1 else image
     if turn is not None:
         image = image.transpose(turn)
         if turn in (_TURN.TRANSPOSE, _TURN.TRANSVERSE, _TURN.ROTATE_90, _TURN.ROTATE_270):
             width, height = height, width
-    return Decoded(pixels_of(image, least_pixels), (width, height), laid_on)
+    pixels = pixels_of(to_srgb(image, info, background), least_pixels)
+    if not image.has_transparency_data or image.getchannel("A").getextrema()[0] == 255:
+        return Decoded(pixels, (width, height))
+    alpha = image.getchannel("A").resize(pixels.shape[1::-1], Image.Resampling.LANCZOS)
+    return Decoded(pixels, (width, height), background, np.array(alpha))
 
 
 def _turn_of(image: Image.Image) -> Image.Transpose | None:

@@ -7,6 +7,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from PIL import Image
 
 from collage_engine.errors import CollageError, PhotoError
 from collage_engine.load.colour import Rgb, to_levels
-from collage_engine.load.decode import Decoded, check_size, convert_image, decode_file
+from collage_engine.load.decode import Decoded, check_size, convert_image, decode_file, open_image
+from collage_engine.load.exif import date_taken
 from collage_engine.runtime.backends.base import is_on_gpu
 
 _lazy_load = threading.Lock()  # an unread PIL image has one file position, whoever reads it
@@ -32,6 +34,18 @@ class Source(ABC):
         """At least that many pixels, if the photo has them. Transparency is laid on the background."""
         with self._reading():
             return self._decode(least_pixels, background)
+
+    @property
+    def taken(self) -> datetime | None:
+        """When the photo was taken, by the camera's clock."""
+        try:
+            header = self._header()
+        except (OSError, ValueError):  # decoding it will name the cause
+            return None
+        return date_taken(header) if header else None
+
+    def _header(self) -> Image.Image | None:
+        return None
 
     def effort(self) -> float:
         """Grows with the time that decoding will take."""
@@ -65,6 +79,9 @@ class FileSource(Source):
         except (OSError, ValueError):
             return math.inf  # so that it fails first
 
+    def _header(self) -> Image.Image:
+        return open_image(io.BytesIO(self._path.read_bytes()))
+
     def _decode(self, least_pixels: float, background: Rgb) -> Decoded:
         with self._path.open("rb") as file:
             status = os.fstat(file.fileno())
@@ -82,6 +99,9 @@ class BytesSource(Source):
     def effort(self) -> float:
         return len(self._content)
 
+    def _header(self) -> Image.Image:
+        return open_image(io.BytesIO(self._content))
+
     def _decode(self, least_pixels: float, background: Rgb) -> Decoded:
         return decode_file(io.BytesIO(self._content), least_pixels, background)
 
@@ -90,6 +110,9 @@ class PillowSource(Source):
     def __init__(self, name: str, image: Image.Image) -> None:
         super().__init__(name)
         self._image = image
+
+    def _header(self) -> Image.Image:
+        return self._image
 
     def detach(self) -> None:
         with self._reading():
