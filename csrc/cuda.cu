@@ -1,7 +1,10 @@
 // Runs the per-element kernel bodies on the GPU. host_executor.h has the CPU's counterpart.
 #include <cuda_runtime.h>
 
+#include <map>
+#include <mutex>
 #include <string>
+#include <vector>
 
 #include "arrange/autocrop.h"
 #include "cuda.h"
@@ -11,10 +14,50 @@
 namespace collage::cuda {
 namespace {
 
+constexpr uint64_t kKeptScratchBytes = uint64_t(256) << 20;
+constexpr size_t kMostGridRows = 65535;
+constexpr unsigned kLargeBlock = 128;
+constexpr unsigned kSmallBlock = 32;
+
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next launch would report it again
   throw Error(std::string("CUDA: ") + cudaGetErrorString(status));
+}
+
+// Makes a GPU the thread's current one, and gives the caller's back at the end of the scope.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device) {
+    check(cudaGetDevice(&callers_device_));
+    check(cudaSetDevice(device));
+  }
+
+  DeviceScope(const DeviceScope&) = delete;
+
+  ~DeviceScope() { cudaSetDevice(callers_device_); }
+
+ private:
+  int callers_device_ = 0;
+};
+
+// Where the kernels' scratch memory comes from. The default pool hands its memory back at each synchronisation, so
+// every step would allocate anew, and its settings belong to the host program.
+cudaMemPool_t scratch_pool(int device) {
+  static std::mutex lock;
+  static std::map<int, cudaMemPool_t> pools;
+  const std::lock_guard<std::mutex> guard(lock);
+  if (const auto found = pools.find(device); found != pools.end()) return found->second;
+
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = device;
+  cudaMemPool_t pool;
+  check(cudaMemPoolCreate(&pool, &properties));
+  uint64_t kept_bytes = kKeptScratchBytes;
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+  return pools[device] = pool;
 }
 
 template <class Body>
@@ -26,30 +69,19 @@ __global__ void for_each_kernel(size_t groups, size_t count, Body body) {
 
 class Executor {
  public:
-  Executor(const void* memory, Stream stream) : stream_(reinterpret_cast<cudaStream_t>(stream)) {
-    cudaPointerAttributes where;
-    check(cudaPointerGetAttributes(&where, memory));
-    if (where.type == cudaMemoryTypeUnregistered) throw Error("CUDA: a buffer is not in device memory");
-    check(cudaGetDevice(&callers_device_));
-    check(cudaSetDevice(where.device));
-    // By default the pool hands its memory back at each synchronisation, and every step would allocate anew.
-    cudaMemPool_t pool;
-    uint64_t keep = uint64_t(256) << 20;
-    check(cudaDeviceGetDefaultMemPool(&pool, where.device));
-    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep));
-  }
+  Executor(int device, Stream stream)
+      : scope_(device), pool_(scratch_pool(device)), stream_(reinterpret_cast<cudaStream_t>(stream)) {}
 
   Executor(const Executor&) = delete;
 
   ~Executor() {
     for (void* block : blocks_) cudaFreeAsync(block, stream_);
-    cudaSetDevice(callers_device_);
   }
 
   template <class T>
   T* allocate(size_t count) {
     blocks_.push_back(nullptr);
-    check(cudaMallocAsync(&blocks_.back(), greater(count, size_t(1)) * sizeof(T), stream_));
+    check(cudaMallocFromPoolAsync(&blocks_.back(), greater(count, size_t(1)) * sizeof(T), pool_, stream_));
     return static_cast<T*>(blocks_.back());
   }
 
@@ -70,15 +102,16 @@ class Executor {
   template <class Body>
   void for_each(size_t groups, size_t count, const Body& body) {
     if (groups == 0 || count == 0) return;
-    const unsigned block = count > 128 ? 128 : 32;
-    const dim3 grid(unsigned((count + block - 1) / block), unsigned(lesser(groups, size_t(65535))));
+    const unsigned block = count > kLargeBlock ? kLargeBlock : kSmallBlock;
+    const dim3 grid(unsigned((count + block - 1) / block), unsigned(lesser(groups, kMostGridRows)));
     for_each_kernel<<<grid, block, 0, stream_>>>(groups, count, body);
     check(cudaGetLastError());
   }
 
  private:
+  DeviceScope scope_;
+  cudaMemPool_t pool_;
   cudaStream_t stream_;
-  int callers_device_ = 0;
   std::vector<void*> blocks_;
 };
 
@@ -88,6 +121,18 @@ int device_count() {
   int count = 0;
   check(cudaGetDeviceCount(&count));
   return count;
+}
+
+int device_of(uintptr_t address) {
+  cudaPointerAttributes where;
+  check(cudaPointerGetAttributes(&where, reinterpret_cast<const void*>(address)));
+  if (where.type == cudaMemoryTypeUnregistered) throw Error("CUDA: a buffer is not in device memory");
+  return where.device;
+}
+
+void synchronize(int device) {
+  const DeviceScope scope(device);
+  check(cudaDeviceSynchronize());
 }
 
 void wait_for(Stream producer, Stream consumer) {
@@ -101,7 +146,7 @@ void wait_for(Stream producer, Stream consumer) {
 
 template <class Job>
 void launch(const Job& job, const void* memory, Stream stream) {
-  Executor executor(memory, stream);
+  Executor executor(device_of(reinterpret_cast<uintptr_t>(memory)), stream);
   run(job, executor);
 }
 

@@ -1,4 +1,4 @@
-// The extension's door: every array is checked here, so that no kernel has to.
+// Every array that enters the extension is checked here, so that no kernel has to.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -27,12 +27,14 @@ inline void require(bool condition, const char* name, const char* complaint) {
 }
 
 constexpr py::ssize_t kAny = -1;
+constexpr py::ssize_t kLongestAxis = (1 << 28) - 1;
+constexpr double kLargestParameter = 1e9;
 
 inline void require_shape(const py::ssize_t* shape, size_t dimensions, std::initializer_list<py::ssize_t> expected,
                           const char* name) {
   require(dimensions == expected.size(), name, "has the wrong number of dimensions");
   for (py::ssize_t size : expected) {
-    require(*shape > 0 && *shape < 1 << 28 && (size == kAny || size == *shape), name, "has the wrong shape");
+    require(*shape > 0 && *shape <= kLongestAxis && (size == kAny || size == *shape), name, "has the wrong shape");
     ++shape;
   }
 }
@@ -49,7 +51,7 @@ const Row* rows_of(const Table<T>& table, std::initializer_list<py::ssize_t> sha
   require_shape(table.shape(), table.ndim(), shape, name);
   bool finite = true;
   for (const T *value = table.data(), *end = value + table.size(); value < end; ++value)
-    finite &= std::abs(double(*value)) <= 1e9;
+    finite &= std::abs(double(*value)) <= kLargestParameter;
   require(finite, name, "holds a number that is not finite, or absurdly large");
   return reinterpret_cast<const Row*>(table.data());
 }
@@ -60,7 +62,9 @@ class Buffer {
   Buffer(py::handle array, const char* name, const Launch& launch) : name_(name) {
     if (py::isinstance<py::array>(array)) {
       const auto host = py::reinterpret_borrow<py::array>(array);
-      data_ = const_cast<void*>(host.data()), writable_ = host.writeable(), type_ = host.dtype();
+      data_ = const_cast<void*>(host.data());
+      writable_ = host.writeable();
+      type_ = host.dtype();
       shape.assign(host.shape(), host.shape() + host.ndim());
       strides.assign(host.strides(), host.strides() + host.ndim());
       return;
@@ -70,7 +74,9 @@ class Buffer {
     const py::dict interface = found;
     const auto entry = [&](const char* key) { return interface.attr("get")(key); };
     const auto [address, read_only] = entry("data").cast<std::pair<uintptr_t, bool>>();
-    on_device = true, data_ = reinterpret_cast<void*>(address), writable_ = !read_only;
+    on_device = true;
+    data_ = reinterpret_cast<void*>(address);
+    writable_ = !read_only;
     type_ = py::dtype(entry("typestr").cast<std::string>());
     shape = entry("shape").cast<std::vector<py::ssize_t>>();
     strides = entry("strides").is_none() ? packed_strides() : entry("strides").cast<std::vector<py::ssize_t>>();
