@@ -16,7 +16,7 @@ from collage_engine.export.parity import Report, example_inputs, parity
 from collage_engine.runtime.backends.onnx_cpu import open_session
 from collage_engine.runtime.files import write_atomically
 from collage_engine.runtime.graphs import GRAPHS, Precision
-from collage_engine.runtime.manifest import FORMAT_VERSION, MANIFEST, Manifest, Network
+from collage_engine.runtime.manifest import FORMAT_VERSION, MANIFEST, Manifest
 from collage_engine.train.frozen import load_trained
 
 OPSET = 18
@@ -24,7 +24,7 @@ NETWORKS = tuple(dict.fromkeys(graph.network for graph in GRAPHS.values()))
 
 
 class HalfPrecision(nn.Module):
-    """fp16 inside and fp32 at the doors, so that every backend feeds both precisions alike."""
+    """Computes in fp16 but takes and gives fp32, so that a backend feeds both precisions in the same way."""
 
     def __init__(self, graph: nn.Module) -> None:
         super().__init__()
@@ -38,33 +38,39 @@ class HalfPrecision(nn.Module):
 def export_onnx(
     checkpoints: Path, out: Path, precision: Precision = "fp32", networks: Collection[str] = NETWORKS
 ) -> list[Report]:
+    """Writes a model folder. Nothing is written unless the networks belong together and every graph passes."""
     trained = {name: load_trained(checkpoints, name) for name in networks}
-    models, reports = {}, []
-    for name, graph in GRAPHS.items():
-        if graph.network in trained:
-            module = trained[graph.network].graph(name)
-            models[f"{name}.onnx"] = model = to_onnx(name, module, precision)
-            inputs = example_inputs(name, batch=3)
-            expected = module(*map(torch.from_numpy, inputs.values()))
-            expected = [tensor.numpy() for tensor in (expected if isinstance(expected, tuple) else [expected])]
-            reports.append(
-                Report(
-                    f"{name}.onnx", len(model), parity(name, open_session(model).run(None, inputs), expected, precision)
-                )
-            )
-
     manifest = Manifest(
         FORMAT_VERSION,
         precision,
-        files={name: hashlib.sha256(model).hexdigest() for name, model in models.items()},
-        networks={name: Network(one.digest, one.facts.get("trained_against", {})) for name, one in trained.items()},
+        files={},
+        networks={name: network.manifest_entry for name, network in trained.items()},
         calibration=trained["aesthetic"].calibration if "aesthetic" in trained else None,
     )
     manifest.check(checkpoints)
+
+    contents, reports = {}, []
+    for name, graph in GRAPHS.items():
+        if graph.network in trained:
+            file = f"{name}.onnx"
+            module = trained[graph.network].graph(name)
+            contents[file] = model = to_onnx(name, module, precision)
+            manifest.files[file] = hashlib.sha256(model).hexdigest()
+            reports.append(Report(file, len(model), _difference(name, model, module, precision)))
+    contents[MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+
     out.mkdir(parents=True, exist_ok=True)
-    for name, content in (*models.items(), (MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")):
-        write_atomically(out / name, content)
+    for file, content in contents.items():
+        write_atomically(out / file, content)
     return reports
+
+
+def _difference(name: str, model: bytes, module: nn.Module, precision: Precision) -> float:
+    """How far the exported graph's outputs are from PyTorch's. Too far is an error."""
+    inputs = example_inputs(name, batch=3)
+    outputs = module(*map(torch.from_numpy, inputs.values()))
+    expected = [tensor.numpy() for tensor in (outputs if isinstance(outputs, tuple) else [outputs])]
+    return parity(name, open_session(model).run(None, inputs), expected, precision)
 
 
 def to_onnx(name: str, module: nn.Module, precision: Precision = "fp32") -> bytes:

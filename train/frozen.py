@@ -14,7 +14,7 @@ from collage_engine import _native
 from collage_engine.errors import ModelError
 from collage_engine.runtime.backends.base import Backend, Buffer
 from collage_engine.runtime.graphs import GRAPHS
-from collage_engine.runtime.manifest import Calibration
+from collage_engine.runtime.manifest import Calibration, Network
 from collage_engine.train import checkpoint
 from collage_engine.train.networks.aesthetic import AestheticNetwork
 from collage_engine.train.networks.policy import PolicyNetwork
@@ -31,6 +31,10 @@ class Trained:
     @property
     def calibration(self) -> Calibration:
         return Calibration(**self.facts["calibration"])
+
+    @property
+    def manifest_entry(self) -> Network:
+        return Network(self.digest, self.facts.get("trained_against", {}), self.facts.get("environment"))
 
     def graph(self, name: str) -> nn.Module:
         """The part of the network that is exported under this name."""

@@ -20,9 +20,10 @@ class Calibration(msgspec.Struct, frozen=True):
     spread: float  # their standard deviation
 
 
-class Network(msgspec.Struct, frozen=True):
+class Network(msgspec.Struct, frozen=True, omit_defaults=True):
     weights: str  # the SHA-256 of its checkpoint's tensors
     trained_against: dict[str, str]  # the same for the networks whose outputs it learned from
+    environment: str | None = None  # of the policy: a hash of the features and the objective that it was trained with
 
 
 class Manifest(msgspec.Struct, frozen=True):
