@@ -64,14 +64,14 @@ _MODULES = {
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 
-def generate(images: Any, ratio: Ratio = "4:3", **options: Any) -> Collage:
+def generate(images: Any, *ratio: Ratio, **options: Any) -> Collage:
     """Makes a collage of paths, bytes, open files, PIL images or RGB arrays; or of one folder; or of one video.
 
     `ratio` is width to height. `Options` lists the rest: size, style, gap, steps, seed and more.
     """
     from collage_engine.engine import default_engine
 
-    return default_engine().generate(images, ratio, **options)
+    return default_engine().generate(images, *ratio, **options)
 
 
 def render(layout: Layout | PathLike, images: Any, *, size: int | None = None, dpi: float | None = None) -> Collage:

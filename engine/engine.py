@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from collage_engine.analyse.album import Album, load_album
+from collage_engine.analyse.names import resolve_names
 from collage_engine.analyse.selection import select_photos
 from collage_engine.arrange.arranger import Arranger, Solution
 from collage_engine.arrange.problem import Problem, make_problem
@@ -78,12 +79,14 @@ class Engine:
         noise = np.random.default_rng(0).integers(256, size=(3, 96, 128, 3), dtype=np.uint8)
         self.generate(noise, size=256).to_bytes()
 
-    def load(self, images: Any, ratio: Ratio = "4:3", *, progress: Progress | None = None, **options: Any) -> Album:
+    def load(
+        self, images: Any, ratio: Ratio = Options.ratio, *, progress: Progress | None = None, **options: Any
+    ) -> Album:
         """Decodes and analyses photos once, for many collages. The options hint at the resolution to keep."""
         with self._cores.one():
             return load_album(images, Options.of(ratio=ratio, **options), self._backend, self._cores, True, progress)
 
-    def generate(self, images: Any, ratio: Ratio = "4:3", **options: Any) -> Collage:
+    def generate(self, images: Any, ratio: Ratio = Options.ratio, **options: Any) -> Collage:
         """Makes a collage. `collage_engine.Options` lists the options."""
         checked = Options.of(ratio=ratio, **options)
         with self._cores.one():
@@ -95,7 +98,7 @@ class Engine:
     def generate_many(
         self,
         albums: Iterable[Any],
-        ratio: Ratio = "4:3",
+        ratio: Ratio = Options.ratio,
         *,
         batch_size: int = 8,
         return_errors: bool = False,
@@ -140,6 +143,10 @@ class Engine:
         if album.backend is not self._backend:
             raise OptionError("the album was loaded by another engine")
         watch.lap("load")
+        names = {photo.index: photo.source.name for photo in album.photos}
+        names |= {skipped.index: skipped.name for skipped in album.skipped}
+        if not album.video:
+            options = resolve_names(options, names)
         photos = select_photos(album, options, self._cores)
         problem = make_problem(photos, album.inputs, options, options.page)
         watch.lap("start")

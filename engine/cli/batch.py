@@ -11,7 +11,7 @@ from tqdm import tqdm
 from collage_engine.batch.jobs import read_jobs
 from collage_engine.batch.run import run_batch
 from collage_engine.batch.work import EngineSettings
-from collage_engine.cli.options import FOLDER, collage_options, engine_options, file_options
+from collage_engine.cli.options import FOLDER, collage_options, engine_options, file_options, given_options
 from collage_engine.draw.encode import FORMATS
 from collage_engine.options import Options
 
@@ -51,6 +51,8 @@ def batch(
     \b
     A job: {"images": ["a.jpg", "b.jpg"], "output": "ab.jpg", "ratio": "1:1"}
     """
+    options = given_options(options)
+    options |= {name: options[name][-1] for name in ("ratio", "style") if name in options}
     Options(**options)
     total, jobs = read_jobs(source, output, suffix, options, quality)
     settings = EngineSettings(device, backend, models and models.absolute())

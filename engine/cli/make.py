@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 from collage_engine.batch.outputs import safe_inputs
-from collage_engine.cli.options import FILE, collage_options, engine_options, output_options
+from collage_engine.cli.options import FILE, collage_options, engine_options, given_options, output_options
 from collage_engine.cli.terminal import progress_bar, report
 from collage_engine.draw.encode import DEFAULT_QUALITY, encode, format_named
 from collage_engine.draw.explain import animation_named
@@ -20,9 +20,7 @@ from collage_engine.runtime.files import write_atomically
 @click.command()
 @click.argument("photos", nargs=-1)
 @output_options
-@collage_options(
-    ratio={"multiple": True, "default": [Options.ratio]}, style={"multiple": True, "default": [Options.style]}
-)
+@collage_options()
 @click.option("--variants", type=click.IntRange(1, 100), default=1, help="Make this many, with successive seeds.")
 @click.option("--explain", type=FILE, help="Also draw the subject maps, the best windows and AutoCrop's view.")
 @click.option("--animate", type=FILE, help="Also write the agent's steps, as a .gif, .webp or .png.")
@@ -35,8 +33,6 @@ def make(
     animate: Path | None,
     quality: int,
     as_json: bool,
-    ratio: tuple[str, ...],
-    style: tuple[str, ...],
     seed: int,
     variants: int,
     device: str,
@@ -50,7 +46,9 @@ def make(
     Repeat --ratio or --style, or give --variants, to make several from one reading of the photos.
     What differs is added to each file's name.
     """
-    choices: dict[str, Any] = {"ratio": ratio, "style": style, "seed": range(seed, seed + variants)}
+    options = given_options(options)
+    choices: dict[str, Any] = {name: options.pop(name) for name in ("ratio", "style") if name in options}
+    choices["seed"] = range(seed, seed + variants)
     wanted = [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
 
     def named(path: Path, variant: dict[str, Any]) -> Path:

@@ -1,15 +1,17 @@
-"""Command-line options, made from the dataclasses that declare them."""
+"""Command-line flags, made from the dataclasses that declare the options."""
 
 import dataclasses
+import re
 import typing
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, Literal
 
 import click
+from click.core import ParameterSource
 
 from collage_engine.draw.encode import DEFAULT_QUALITY
-from collage_engine.options import Options
+from collage_engine.options import CaptionKind, Options
 from collage_engine.runtime.backends import BACKENDS, DEVICES
 
 Decorator = Callable[[Any], Any]
@@ -28,60 +30,127 @@ def stacked(*decorators: Decorator) -> Decorator:
 
 
 def options_of(settings: Any, without: Collection[str] = (), **special: dict[str, Any]) -> Decorator:
-    """An option for each field of a dataclass. `special` has click's arguments for the fields that need more."""
-    hints, options = typing.get_type_hints(settings), []
+    """A flag for each field of a dataclass. `special` has click's arguments for the fields that need more."""
+    hints = typing.get_type_hints(settings)
+    options = []
     for field in dataclasses.fields(settings):
         if not field.init or field.name in without:
             continue
-        hint, flag = hints[field.name], field.name.replace("_", "-")
+        flag = field.name.replace("_", "-")
         arguments = {
             "default": field.default,
             "help": field.metadata["help"],
             "show_default": field.default is not None,
         }
+        hint = hints[field.name]
+        if typing.get_origin(hint) is not Literal:
+            hint = (typing.get_args(hint) or [hint])[0]  # of a union, the first
         if hint is bool:
             flag = f"{flag}/--no-{flag}"
         elif typing.get_origin(hint) is Literal:
             arguments["type"] = click.Choice(typing.get_args(hint))
         else:
-            kind = (typing.get_args(hint) or [hint])[0]
-            arguments["type"] = kind if kind in (int, float) else str
+            arguments["type"] = hint if hint in (int, float) else str
         options.append(click.option(f"--{flag}", **arguments | special.get(field.name, {})))
     return stacked(*options)
 
 
-def _weights(context: click.Context, parameter: click.Parameter, text: str | None) -> list[float] | None:
-    try:
-        return None if text is None else [float(word) for word in text.split(",")]
-    except ValueError:
-        raise click.BadParameter("give numbers with commas between them, as 2,1,1") from None
+class Parsed(click.ParamType):  # type: ignore[type-arg]
+    """A flag's text, read by a function that raises ValueError if it cannot."""
+
+    def __init__(self, parse: Callable[[str], Any], form: str, example: str) -> None:
+        self.name = form
+        self._parse = parse
+        self._example = example
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value)
+        except ValueError:
+            self.fail(f"give {self.name}, as {self._example}", param, ctx)
 
 
-def _focus(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[int, list[Any]] | None:
-    boxes: dict[int, list[Any]] = {}
-    try:
-        for text in texts:
-            index, box = text.split(":")
-            left, top, right, bottom = map(float, box.split(","))
-            boxes.setdefault(int(index), []).append((left, top, right, bottom))
-    except ValueError:
-        raise click.BadParameter("give INDEX:LEFT,TOP,RIGHT,BOTTOM, as 0:0.1,0.2,0.5,0.9") from None
-    return boxes or None
+def _size(text: str) -> int | tuple[int, int]:
+    sides = [int(side) for side in re.split("[xX\u00d7]", text, maxsplit=1)]
+    return sides[0] if len(sides) == 1 else (sides[0], sides[1])
 
 
-def collage_options(**special: dict[str, Any]) -> Decorator:
-    weights = {"callback": _weights, "metavar": "W,W,..."}
-    focus = {"callback": _focus, "multiple": True, "default": (), "metavar": "INDEX:L,T,R,B"}
+def _seconds(text: str) -> float:
+    """Of 95, 1:35 or 0:01:35."""
+    seconds = 0.0
+    for part in text.split(":", 2):
+        seconds = 60 * seconds + float(part)
+    return seconds
+
+
+def _weights(text: str) -> list[float] | dict[str, float]:
+    words = text.split(",")
+    if "=" not in text:
+        return [float(word) for word in words]
+    return {photo: float(weight) for photo, weight in (word.rsplit("=", 1) for word in words)}
+
+
+def _box(text: str) -> tuple[float, float, float, float]:
+    left, top, right, bottom = map(float, text.split(","))
+    return left, top, right, bottom
+
+
+def _photo_and_box(text: str) -> tuple[str, tuple[float, ...]]:
+    photo, box = text.rsplit(":", 1)
+    return photo, _box(box)
+
+
+SIZE = Parsed(_size, "PIXELS|WxH", "1600 or 1200x628")
+SECONDS = Parsed(_seconds, "SECONDS", "95 or 1:35")
+WEIGHTS = Parsed(_weights, "W,W,...|PHOTO=W,...", "2,1,1 or cat.jpg=3")
+BOX = Parsed(_box, "LEFT,TOP,RIGHT,BOTTOM", "0.1,0.2,0.5,0.9")
+PHOTO_AND_BOX = Parsed(_photo_and_box, "PHOTO:L,T,R,B", "0:0.1,0.2,0.5,0.9")
+
+# The flags whose values are not plain numbers or words.
+_SPECIAL: dict[str, dict[str, Any]] = {
+    "ratio": {"metavar": "RATIO"},
+    "size": {"type": SIZE},
+    "hero": {"type": str, "metavar": "PHOTO"},
+    "weights": {"type": WEIGHTS},
+    "focus": {"type": PHOTO_AND_BOX, "multiple": True, "default": ()},
+    "captions": {"type": str, "multiple": True, "default": (), "metavar": "name|date|time|TEXT"},
+    "start": {"type": SECONDS},
+    "end": {"type": SECONDS},
+}
+
+
+def collage_options(settings: type[Options] = Options, without: Collection[str] = ()) -> Decorator:
+    """The flags of `Options`. A command passes what it receives for them to `given_options`."""
+    several = {"multiple": True, "default": (), "show_default": False}
+    special = _SPECIAL | {"ratio": _SPECIAL["ratio"] | several, "style": several}
     return stacked(
-        options_of(Options, without=["on_error"], weights=weights, focus=focus, **special),
-        click.option(
-            "--skip-bad",
-            "on_error",
-            is_flag=True,
-            help="Leave out unreadable photos, and list them.",
-            callback=lambda context, parameter, skip: "skip" if skip else "raise",
-        ),
+        options_of(settings, ["on_error", *without], **special),
+        click.option("--always-crop", is_flag=True, help="Fill every cell, even if that cuts a face."),
+        click.option("--skip-bad", is_flag=True, help="Leave out unreadable photos, and list them."),
     )
+
+
+def given_options(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that the user typed, as keywords of `Options`. `ratio` and `style` come as tuples: they may repeat."""
+    context = click.get_current_context()
+    options = {
+        name: value for name, value in flags.items() if context.get_parameter_source(name) != ParameterSource.DEFAULT
+    }
+    if options.pop("skip_bad", False):
+        options["on_error"] = "skip"
+    if options.pop("always_crop", False):
+        if options.get("crop") is False:
+            raise click.UsageError("--always-crop and --no-crop contradict each other")
+        options["crop"] = "always"
+    if "focus" in options:
+        boxes: dict[str, list[Any]] = {}
+        for photo, box in options["focus"]:
+            boxes.setdefault(photo, []).append(box)
+        options["focus"] = boxes
+    captions = options.get("captions", ())
+    if len(captions) == 1 and captions[0] in typing.get_args(CaptionKind):
+        options["captions"] = captions[0]
+    return options
 
 
 engine_options = stacked(

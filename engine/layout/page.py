@@ -19,10 +19,13 @@ MM_PER_INCH = 25.4
 
 # Upright, in millimetres.
 PAPERS = {
+    "a0": (841, 1189),
+    "a1": (594, 841),
     "a2": (420, 594),
     "a3": (297, 420),
     "a4": (210, 297),
     "a5": (148, 210),
+    "a6": (105, 148),
     "letter": (215.9, 279.4),
     "legal": (215.9, 355.6),
     "tabloid": (279.4, 431.8),
@@ -97,6 +100,14 @@ def make_page(ratio: Ratio, size: int | None, dpi: float | None, bleed: float) -
     long_side = max(outer_width, outer_height)
     size = size or size_at(dpi or DEFAULT_DPI, long_side)
     return Page(outer_width / outer_height, size, long_side, bleed / (long_side - 2 * bleed))
+
+
+def exact_page(width: int, height: int, ratio: Ratio | None, dpi: float | None, bleed: float) -> Page:
+    """A page of just these pixels. A ratio given beside them must agree with them."""
+    page = make_page((width, height) if ratio is None else ratio, max(width, height), dpi, bleed)
+    if page.pixels != (width, height):
+        raise OptionError(f"the size {width}x{height} does not have the ratio {ratio!r}: give only one of the two")
+    return page
 
 
 def _measure(ratio: object) -> tuple[float, float, float | None]:
