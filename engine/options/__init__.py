@@ -124,8 +124,10 @@ class Options:
         """As the constructor, but a misspelt name raises an OptionError that guesses the right one."""
         names = [option.name for option in fields(cls) if option.init]
         for name in options.keys() - set(names):
-            guess = difflib.get_close_matches(name, names, 1)
-            raise OptionError(f"there is no option {shown(name)}" + (f": did you mean {guess[0]!r}?" if guess else ""))
+            guesses = difflib.get_close_matches(name, names, 2)
+            guesses.sort(key=lambda guess: guess[0] != name[0])  # a first letter is rarely mistyped
+            advice = f": did you mean {guesses[0]!r}?" if guesses else ""
+            raise OptionError(f"there is no option {shown(name)}{advice}")
         return cls(*ratio, **options)
 
     def __post_init__(self) -> None:
