@@ -1,12 +1,13 @@
-"""The CUDA rasterizer beside torch's grid_sample and the card's copy bandwidth, then whole calls on each backend.
+"""The CUDA rasterizer beside torch's grid_sample and the card's copy bandwidth, then whole collages by stage.
 
-The kernel part needs only torch and the extension. `--device cpu` checks the script where there is no GPU.
+The kernels' part needs only torch and the extension. `--device cpu` checks that part where there is no GPU.
 """
 
 import argparse
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from torch.nn import functional
 from collage_engine import CollageError, _native
 
 COUNT = 8
+SAMPLES = Path(__file__).parents[1] / "examples/photos"
 
 
 def milliseconds(work: Callable[[], object], rounds: int) -> float:
@@ -60,62 +62,75 @@ def compare(
     label: str, device: str, batch: int, photo_size: tuple[int, int], width: int, height: int, rounds: int
 ) -> None:
     photos = torch.randint(256, (batch, COUNT, *photo_size[::-1], 3), dtype=torch.uint8, device=device)
-    out, cards = photos.new_empty(batch, height, width, 3), tilted_cards(batch)
+    out = photos.new_empty(batch, height, width, 3)
+    cards = tilted_cards(batch)
 
     def buffer(tensor: torch.Tensor) -> Any:
         return tensor if tensor.is_cuda else tensor.numpy()
 
-    sources, views = [buffer(photo) for photo in photos.flatten(0, 1)], np.tile([0, 0, 1, 0.75], (batch, 1))
+    sources = [buffer(photo) for photo in photos.flatten(0, 1)]
+    views = np.tile([0, 0, 1, 0.75], (batch, 1))
     ours = milliseconds(lambda: _native.rasterize(sources, cards, views, buffer(out), draft=width < 200), rounds)
-    theirs, copy = (
-        milliseconds(lambda: with_grid_sample(photos, cards, width, height), rounds),
-        milliseconds(out.clone, rounds),
-    )
+    theirs = milliseconds(lambda: with_grid_sample(photos, cards, width, height), rounds)
+    copy = milliseconds(out.clone, rounds)
     print(f"| {label} | {batch} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.1f}x | {copy:.3f} |", flush=True)
 
 
-def whole_calls(rounds: int) -> None:
+def time_kernels(device: str, rounds: int) -> None:
+    print(f"| work | collages | ours, ms | grid_sample, ms | ours is | copying the output, ms |\n|{'---|' * 6}")
+    for batch in (1, 64 if device == "cuda" else 2):
+        compare("working size", device, batch, (64, 64), 112, 84, rounds)
+        compare("1200x900", device, batch, (900, 540), 1200, 900, rounds)
+
+
+def time_collages(backends: Sequence[str], batch: int, rounds: int) -> None:
+    """From decoded photos on the host to the collage's pixels on the host. Times are for one collage."""
+    from PIL import Image, ImageOps
+
     from collage_engine import Engine
-    from collage_engine.runtime.backends import GPU_BACKENDS
+    from collage_engine.runtime.timing import STAGES
 
-    photos = list(
-        functional.interpolate(255 * torch.rand(COUNT, 3, 9, 15, device="cuda"), (540, 900), mode="bilinear")
-        .byte()
-        .permute(0, 2, 3, 1)
-        .contiguous()
-    )
+    paths = sorted(SAMPLES.glob("*.jpg"))[:COUNT]
+    photos = [np.asarray(ImageOps.fit(Image.open(path), (900, 540))) for path in paths]
 
-    def time_backend(engine: Engine) -> str:
-        whole, stages = (
-            milliseconds(lambda: engine.generate(photos, size=1200), rounds),
-            engine.generate(photos, size=1200).timings,
-        )
-        batched = milliseconds(lambda: list(engine.generate_many([photos] * 64, size=1200, batch_size=32)), 3)
-        rest = whole - stages["start"]
-        return f"{whole:.1f} ms a call, {rest:.1f} ms without the start; {64_000 / batched:.0f} a second in batches"
+    def one_round(engine: Engine, collages: int) -> list[float]:
+        start = time.perf_counter()
+        if collages == 1:
+            made = [engine.generate(photos, size=1200)]
+        else:
+            made = list(engine.generate_many([photos] * collages, size=1200, batch_size=collages))
+        whole = 1000 * (time.perf_counter() - start) / collages
+        return [whole, *(statistics.mean(collage.timings[stage] for collage in made) for stage in STAGES)]
 
-    for name in GPU_BACKENDS:
+    # In a batch the threads overlap, so the stages add up to more than the whole.
+    print(f"| backend | collages | whole, ms | {' | '.join(STAGES)} |\n|{'---|' * (3 + len(STAGES))}")
+    for name in backends:
         try:
-            print(f"{name}: {time_backend(Engine(backend=name))}")
+            engine = Engine(backend=name)
         except CollageError as error:
-            print(f"{name}: not run: {error}")
+            print(f"| {name} | not run: {error} |")
+            continue
+        engine.warm_up()
+        for collages in (1, batch):
+            medians = np.median([one_round(engine, collages) for _ in range(rounds)], axis=0)
+            print(f"| {name} | {collages} | {' | '.join(f'{value:.2f}' for value in medians)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
+    parser.add_argument("--only", choices=["kernels", "collages"])
+    parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"], help="for the kernels")
+    parser.add_argument("--backend", action="append", help="for the collages; by default each in turn")
+    parser.add_argument("--batch", type=int, default=32, help="collages in a batch")
     parser.add_argument("--rounds", type=int, default=30)
     args = parser.parse_args()
-    print(torch.cuda.get_device_name() if args.device == "cuda" else "CPU")
-    print(f"| work | collages | ours, ms | grid_sample, ms | ours is | copying the output, ms |\n|{'---|' * 6}")
-    for batch in (1, 64 if args.device == "cuda" else 2):
-        compare("working size", args.device, batch, (64, 64), 112, 84, args.rounds)
-        compare("1200x900", args.device, batch, (900, 540), 1200, 900, args.rounds)
-    if args.device == "cuda":
-        try:
-            whole_calls(args.rounds)
-        except ImportError as error:
-            print(f"whole calls: not run: {error}")
+    print(torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU")
+    if args.only != "collages":
+        time_kernels(args.device, args.rounds)
+    if args.only != "kernels":
+        from collage_engine.runtime.backends import BACKENDS
+
+        time_collages(args.backend or list(BACKENDS), args.batch, args.rounds)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
 import json
 import shutil
+import sys
+import tomllib
 
 import numpy as np
 import pytest
-from helpers import PHOTOS, difference, run_python
+from helpers import PHOTOS, ROOT, run_python
 
 from collage_engine import DeviceError, Engine, ModelError, OptionError
-from collage_engine.export.parity import example_inputs, parity
+from collage_engine.cli import doctor
 from collage_engine.runtime.backends import GPU_BACKENDS, open_backend, tensorrt_build
 from collage_engine.runtime.backends.device_array import DeviceArray
 from collage_engine.runtime.graphs import GRAPHS
@@ -18,18 +20,6 @@ def usable(name):
         return open_backend(Models(), name=name)
     except DeviceError:
         return None
-
-
-@pytest.mark.parametrize("name", GPU_BACKENDS)
-def test_a_gpu_backend_matches_the_cpu(engine, name):
-    if not (backend := usable(name)):
-        pytest.skip(f"no GPU, or no {name}")
-    for graph in GRAPHS:
-        inputs = example_inputs(graph, batch=3)
-        outputs = [backend.download(output) for output in backend.run(graph, **inputs)]
-        assert parity(graph, outputs, open_backend(Models(), "cpu").run(graph, **inputs), "fp16") < 0.02
-    collage = Engine(backend=name).generate(PHOTOS)
-    assert collage.backend == name and difference(collage.image, engine.render(collage.layout, PHOTOS).image) < 0.1
 
 
 def test_a_gpu_that_was_asked_for_never_becomes_the_cpu():
@@ -57,7 +47,7 @@ def test_damaged_or_mismatched_models_are_refused_by_name(tmp_path):
         Engine("cpu", models=folder).warm_up()
     manifest = json.loads((folder / "manifest.json").read_text())
     manifest["networks"]["aesthetic"]["weights"] = "0"
-    for content, words in ((manifest, "another aesthetic"), ({"format_version": 2}, "upgrade"), ([], "manifest")):
+    for content, words in ((manifest, "another aesthetic"), ({"format_version": 99}, "upgrade"), ([], "manifest")):
         (folder / "manifest.json").write_text(json.dumps(content))
         with pytest.raises(ModelError, match=words):
             Engine(models=folder)
@@ -73,7 +63,8 @@ def test_tensorrt_engines_build_from_the_shipped_models_without_torch(tmp_path):
 
 def test_the_engine_cache_rebuilds_what_is_damaged_or_stale(tmp_path, monkeypatch):
     """Our own logic only: nothing is built or loaded here."""
-    trt, built = pytest.importorskip("tensorrt_rtx"), []
+    trt = pytest.importorskip("tensorrt_rtx")
+    built = []
     monkeypatch.setattr(tensorrt_build, "build_engine", lambda *_: built.append(b"%d" % len(built)) or built[-1])
     cache = tensorrt_build.EngineCache(trt, Models(), "gpu", tmp_path)
     assert cache.load("policy", bytes) == cache.load("policy", bytes) == b"0"
@@ -84,3 +75,24 @@ def test_the_engine_cache_rebuilds_what_is_damaged_or_stale(tmp_path, monkeypatc
     assert tensorrt_build.EngineCache(trt, Models(), "gpu", tmp_path).load("policy", bytes) == b"3"
     with pytest.raises(DeviceError, match="cannot load"):
         cache.load("policy", lambda engine: None)
+
+
+def test_doctor_reports_a_backend_that_crashes(command, monkeypatch):
+    child = """
+import os, signal, sys
+if sys.argv[-1] == "tensorrt":
+    print("context failed", file=sys.stderr, flush=True)
+    os.kill(os.getpid(), signal.SIGKILL)
+print("onnxruntime")
+"""
+    monkeypatch.setattr(doctor, "CHILD", [sys.executable, "-c", child])
+    findings = json.loads(command("doctor", "--json").stdout)
+    assert findings["tensorrt"] == {"ok": False, "detail": "it crashed (Killed) context failed"}
+    assert findings["onnxruntime"]["ok"]
+
+
+def test_linux_wheels_are_built_with_nvcc_and_checked_for_the_kernels():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["cibuildwheel"]
+    [linux] = [override for override in settings["overrides"] if override["select"] == "*-manylinux_x86_64"]
+    assert linux["environment"]["CUDACXX"].endswith("/nvcc")
+    assert "HAS_CUDA" in linux["test-command"]

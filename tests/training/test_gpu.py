@@ -1,26 +1,28 @@
 """The trainers, and the pipeline with its pictures on the device. PyTorch stands in for a GPU runtime."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 import torch
 from helpers import PHOTOS, ROOT, difference, sample
 
-from collage_engine import Engine, backends
-from collage_engine.export.onnx import NETWORKS
+from collage_engine import Engine
+from collage_engine.options import Style
+from collage_engine.runtime import backends
+from collage_engine.runtime.graphs import GRAPHS
 from collage_engine.train.frozen import TorchBackend, load_trained
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
 
-@pytest.mark.parametrize("style", ["overlay", "tiles", "blend"])
+@pytest.mark.parametrize("style", get_args(Style))
 def test_the_pipeline_on_the_device_matches_the_cpu(engine, monkeypatch, style):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    networks = {name: load_trained(ROOT / "train/checkpoints", name) for name in NETWORKS}
+    networks = {graph.network: load_trained(ROOT / "train/checkpoints", graph.network) for graph in GRAPHS.values()}
     monkeypatch.setitem(backends.BACKENDS, "torch", lambda _: TorchBackend(networks, torch.device("cuda")))
-    on_gpu, photos = (
-        Engine(backend="torch"),
-        [*PHOTOS[1:], torch.tensor(np.asarray(sample("astronaut")), device="cuda")],
-    )
+    on_gpu = Engine(backend="torch")
+    photos = [*PHOTOS[1:], torch.tensor(np.asarray(sample("astronaut")), device="cuda")]
     assert len(on_gpu.generate(photos, style=style, count=5).placements) == 5
     collage = on_gpu.generate(PHOTOS, style=style)
     assert max(collage.explain().size) == 1000

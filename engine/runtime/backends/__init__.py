@@ -1,23 +1,24 @@
 """The devices that run the networks, and choosing among them."""
 
+import logging
 from collections.abc import Callable
+from functools import partial
 
 from collage_engine import _native
 from collage_engine.errors import DeviceError, OptionError
-from collage_engine.runtime.backends.base import Backend
+from collage_engine.runtime.backends.base import Backend, NotInstalledError, as_device_error
 from collage_engine.runtime.backends.onnx_cpu import OnnxCpu
 from collage_engine.runtime.manifest import Models
+
+log = logging.getLogger(__name__)
 
 DEVICES = ("auto", "cpu", "cuda")
 
 
-def _tensorrt(library: str) -> Callable[[Models], Backend]:
-    def open_it(models: Models) -> Backend:
-        from collage_engine.runtime.backends.tensorrt_runtime import TensorRt
+def _tensorrt(models: Models, library: str) -> Backend:
+    from collage_engine.runtime.backends.tensorrt_runtime import TensorRt
 
-        return TensorRt(models, library)
-
-    return open_it
+    return TensorRt(models, library)
 
 
 def _onnx_cuda(models: Models) -> Backend:
@@ -26,10 +27,10 @@ def _onnx_cuda(models: Models) -> Backend:
     return OnnxCuda(models)
 
 
-# The fastest first.
-GPU_BACKENDS = {
-    "tensorrt": _tensorrt("tensorrt"),
-    "tensorrt-rtx": _tensorrt("tensorrt-rtx"),
+# In the order of preference.
+GPU_BACKENDS: dict[str, Callable[[Models], Backend]] = {
+    "tensorrt": partial(_tensorrt, library="tensorrt"),
+    "tensorrt-rtx": partial(_tensorrt, library="tensorrt-rtx"),
     "onnxruntime-gpu": _onnx_cuda,
 }
 BACKENDS: dict[str, Callable[[Models], Backend]] = {**GPU_BACKENDS, OnnxCpu.name: OnnxCpu}
@@ -44,15 +45,30 @@ def open_backend(models: Models, device: str = "auto", name: str | None = None) 
             raise OptionError(f"backend must be one of {', '.join(BACKENDS)}, not {name!r}")
         if device not in ("auto", "cuda" if name in GPU_BACKENDS else "cpu"):
             raise OptionError(f"the {name} backend does not run on the device {device}")
-        return BACKENDS[name](models)
+        return _open_proven(name, models) if name in GPU_BACKENDS else BACKENDS[name](models)
     if device == "cpu" or (device == "auto" and not _native.HAS_CUDA):
         return OnnxCpu(models)
+
     reasons = []
-    for candidate, open_it in GPU_BACKENDS.items():
+    for candidate in GPU_BACKENDS:
         try:
-            return open_it(models)
+            return _open_proven(candidate, models)
         except DeviceError as error:
+            # Someone who installed a backend expects it to run, and should hear why it does not.
+            level = logging.DEBUG if isinstance(error, NotInstalledError) else logging.WARNING
+            log.log(level, "not using the %s backend: %s", candidate, str(error))
             reasons.append(f"{candidate}: {error}")
     if device == "cuda":
         raise DeviceError("no GPU backend is usable. " + ". ".join(reasons))
     return OnnxCpu(models)
+
+
+def _open_proven(name: str, models: Models) -> Backend:
+    """A GPU backend that has given the CPU's results on this machine."""
+    with as_device_error(f"{name} cannot start"):
+        backend = GPU_BACKENDS[name](models)
+
+        from collage_engine.runtime.backends.proof import prove
+
+        prove(backend, OnnxCpu(models))
+    return backend

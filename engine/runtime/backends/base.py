@@ -1,14 +1,21 @@
 """What the pipeline asks of a device: memory for the kernels, and running the networks."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from collage_engine._native import Launch
+from collage_engine.errors import CollageError, DeviceError
 
 Buffer = Any  # a NumPy array on the CPU; on a GPU, an array with __cuda_array_interface__
+
+
+class NotInstalledError(DeviceError):
+    """A backend's library is absent, which is no fault on a machine that never asked for it."""
 
 
 class Backend(ABC):
@@ -35,3 +42,14 @@ class Backend(ABC):
 
 def is_on_gpu(array: object) -> bool:
     return hasattr(array, "__cuda_array_interface__")
+
+
+@contextmanager
+def as_device_error(what_failed: str) -> Iterator[None]:
+    """The GPU libraries raise many types of error, with no base class in common. Our callers catch one."""
+    try:
+        yield
+    except CollageError:
+        raise
+    except Exception as error:
+        raise DeviceError(f"{what_failed}: {error}") from error

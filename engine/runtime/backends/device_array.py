@@ -6,6 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from collage_engine import _native
+from collage_engine.errors import DeviceError
+
+GPU = 0  # every backend runs on the first visible one
+
 
 @dataclass(frozen=True)
 class DeviceArray:
@@ -14,26 +19,33 @@ class DeviceArray:
     dtype: np.dtype[Any]
     owner: Any  # keeps the memory alive
     strides: tuple[int, ...] | None = None  # None is packed
-    producer: int | None = None  # a stream to wait for
 
     @classmethod
     def of(cls, array: Any) -> "DeviceArray":
+        """A view of the caller's own GPU array, ready to be read from any of our threads and streams."""
         if isinstance(array, cls):
             return array
-        found = array.__cuda_array_interface__
-        return cls(
-            found["data"][0],
-            tuple(found["shape"]),
-            np.dtype(found["typestr"]),
-            array,
-            found.get("strides"),
-            found.get("stream"),
-        )
+        interface = array.__cuda_array_interface__
+        address, _ = interface["data"]
+        if (device := _native.cuda_device_of(address)) != GPU:
+            raise DeviceError(
+                f"a photo is on GPU {device}, but the engine runs on GPU {GPU}: "
+                "move it there, or choose the engine's GPU with CUDA_VISIBLE_DEVICES"
+            )
+        # The interface's "stream" cannot tell us what to wait for. CuPy reports the stream of the thread that asks,
+        # which may be one of our helpers, and torch reports none. So wait for the whole GPU.
+        _native.cuda_synchronize(GPU)
+        return cls(address, tuple(interface["shape"]), np.dtype(interface["typestr"]), array, interface.get("strides"))
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        layout = {"shape": self.shape, "typestr": self.dtype.str, "strides": self.strides}
-        return {"version": 3, "data": (self.address, False), "stream": self.producer, **layout}
+        return {
+            "version": 3,
+            "data": (self.address, False),
+            "shape": self.shape,
+            "typestr": self.dtype.str,
+            "strides": self.strides,
+        }
 
     def __getitem__(self, index: int | None) -> "DeviceArray":
         """One row of a packed array or, for None, a batch of one."""

@@ -1,7 +1,10 @@
 """ONNX Runtime on a GPU, with I/O binding so that pictures and features stay there."""
 
+import io
+import logging
 import math
 import weakref
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +13,22 @@ from numpy.typing import DTypeLike
 
 from collage_engine import _native
 from collage_engine.errors import DeviceError
-from collage_engine.runtime.backends.base import Backend, Buffer, is_on_gpu
-from collage_engine.runtime.backends.device_array import DeviceArray
-from collage_engine.runtime.backends.lazy import Lazy
+from collage_engine.runtime.backends.base import Backend, Buffer, NotInstalledError, as_device_error, is_on_gpu
+from collage_engine.runtime.backends.device_array import GPU, DeviceArray
 from collage_engine.runtime.backends.onnx_cpu import onnxruntime, open_session
 from collage_engine.runtime.graphs import GRAPHS
 from collage_engine.runtime.manifest import Models
 
+log = logging.getLogger(__name__)
+
 PROVIDER = "CUDAExecutionProvider"
-SWAP = "pip uninstall onnxruntime onnxruntime-gpu, then pip install onnxruntime-gpu"
-LARGEST_SPARE, SPARE_SHAPES = 1 << 20, 64
+DEVICE_TYPE = "cuda"
+SWAP = "pip uninstall onnxruntime onnxruntime-gpu, then pip install 'onnxruntime-gpu[cuda,cudnn]>=1.21'"
+
+# The agent's buffers are small, come in a few shapes, and are used again. Outputs come in any, and are not kept.
+LARGEST_SPARE = 1 << 20  # elements
+SPARE_SHAPES = 64
+SPARES_A_SHAPE = 16
 
 
 @dataclass(eq=False)
@@ -35,59 +44,76 @@ class OnnxCuda(Backend):
     name = "onnxruntime-gpu"
 
     def __init__(self, models: Models) -> None:
-        self._runtime, self._models = onnxruntime(), models
+        self._runtime = onnxruntime()
         if PROVIDER not in self._runtime.get_available_providers():
-            raise DeviceError(f"this ONNX Runtime is the CPU's: {SWAP}")
-        _native.cuda_device_count()
-        self._sessions = Lazy(self._open)
-        self._sessions["aesthetic_head"]  # so that a provider that cannot start is found now
-        self._spare: dict[tuple[Any, ...], list[Any]] = {}
+            raise NotInstalledError(f"this ONNX Runtime is the CPU's: {SWAP}")
+        _native.cuda_device_count()  # raises if this build has no kernels, or this machine no GPU
+        # The provider does not find pip's CUDA and cuDNN by itself. What it cannot load, this prints.
+        with redirect_stdout(io.StringIO()) as complaints:
+            self._runtime.preload_dlls()
+        if complaints.getvalue():
+            log.warning("ONNX Runtime: %s", complaints.getvalue().strip())
+        self._sessions = {graph: _open_on_gpu(models.read(graph)) for graph in GRAPHS}
+        self._spares: dict[tuple[Any, ...], list[Any]] = {}
 
     def run(self, graph: str, **inputs: Buffer) -> list[Buffer]:
         session = self._sessions[graph]
-        binding = session.io_binding()
-        for name, array in inputs.items():
-            if isinstance(array, DeviceArray):
-                binding.bind_input(name, "cuda", 0, array.dtype.type, array.shape, array.address)
-            else:
-                binding.bind_cpu_input(name, np.ascontiguousarray(array))
-        for name in GRAPHS[graph].outputs:
-            binding.bind_output(name, "cuda")
-        binding.synchronize_inputs()
-        session.run_with_iobinding(binding)
-        binding.synchronize_outputs()
-        return [_view(value, np.float32) for value in binding.get_outputs()]
+        with as_device_error(f"ONNX Runtime cannot run {graph}"):
+            binding = session.io_binding()
+            for name, array in inputs.items():
+                if isinstance(array, DeviceArray):
+                    binding.bind_input(name, DEVICE_TYPE, GPU, array.dtype.type, array.shape, array.address)
+                else:
+                    binding.bind_cpu_input(name, np.ascontiguousarray(array))
+            for name in GRAPHS[graph].outputs:
+                binding.bind_output(name, DEVICE_TYPE, GPU)
+            binding.synchronize_inputs()
+            session.run_with_iobinding(binding)
+            binding.synchronize_outputs()
+            return [_view(value, np.float32) for value in binding.get_outputs()]
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Buffer:
         kind = np.dtype(dtype).type
-        # The steps' buffers come in a few shapes and are used again. Outputs come in any, and are not kept.
-        is_small = math.prod(shape) <= LARGEST_SPARE and len(self._spare) < SPARE_SHAPES
-        spare = self._spare.setdefault((shape, kind), []) if is_small else self._spare.get((shape, kind), [])
+        if math.prod(shape) <= LARGEST_SPARE and len(self._spares) < SPARE_SHAPES:
+            self._spares.setdefault((shape, kind), [])
+        spares = self._spares.get((shape, kind), [])
         try:
-            value = spare.pop()
+            value = spares.pop()
         except IndexError:
-            value = self._runtime.OrtValue.ortvalue_from_shape_and_type(shape, kind, "cuda", 0)
-        lease = Lease(value)
-        weakref.finalize(lease, spare.append, value)
-        return DeviceArray(value.data_ptr(), shape, np.dtype(dtype), lease)
+            with as_device_error("ONNX Runtime cannot allocate"):
+                value = self._runtime.OrtValue.ortvalue_from_shape_and_type(shape, kind, DEVICE_TYPE, GPU)
+        buffer = _view(value, dtype)
+        weakref.finalize(buffer.owner, _keep_spare, spares, value)
+        return buffer
 
     def upload(self, array: Buffer) -> Buffer:
         if is_on_gpu(array):
             return DeviceArray.of(array)
-        return _view(self._runtime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(array), "cuda", 0), array.dtype)
+        with as_device_error("ONNX Runtime cannot copy to the GPU"):
+            value = self._runtime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(array), DEVICE_TYPE, GPU)
+        return _view(value, array.dtype)
 
     def download(self, buffer: Buffer) -> np.ndarray:
-        return np.array(buffer.owner.value.numpy()).reshape(buffer.shape)
+        value = buffer.owner.value
+        with as_device_error("ONNX Runtime cannot copy from the GPU"):
+            whole = value.numpy().ravel()
+        # The buffer may be one row of its OrtValue.
+        start = (buffer.address - value.data_ptr()) // buffer.dtype.itemsize
+        return whole[start : start + math.prod(buffer.shape)].reshape(buffer.shape).copy()
 
-    def _open(self, graph: str) -> Any:
-        try:
-            session = open_session(self._models.read(graph), PROVIDER)
-        except RuntimeError as error:
-            raise DeviceError(f"ONNX Runtime cannot start its CUDA provider: {error}") from error
-        if PROVIDER not in session.get_providers():  # it falls back to the CPU without raising
-            raise DeviceError("ONNX Runtime cannot start its CUDA provider: pip install 'onnxruntime-gpu[cuda,cudnn]'")
-        return session
+
+def _open_on_gpu(model: bytes) -> Any:
+    with as_device_error("ONNX Runtime cannot start its CUDA provider"):
+        session = open_session(model, PROVIDER)
+    if PROVIDER not in session.get_providers():  # it falls back to the CPU without raising
+        raise DeviceError(f"ONNX Runtime cannot load its CUDA provider: {SWAP}")
+    return session
 
 
 def _view(value: Any, dtype: DTypeLike) -> DeviceArray:
     return DeviceArray(value.data_ptr(), tuple(value.shape()), np.dtype(dtype), Lease(value))
+
+
+def _keep_spare(spares: list[Any], value: Any) -> None:
+    if len(spares) < SPARES_A_SHAPE:
+        spares.append(value)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from collage_engine.errors import DeviceError, SaveError
+from collage_engine.runtime.backends.base import NotInstalledError
 from collage_engine.runtime.files import write_atomically
 from collage_engine.runtime.graphs import GRAPHS, SIZES
 from collage_engine.runtime.manifest import Models
@@ -24,11 +25,16 @@ CACHE_VARIABLE = "COLLAGE_ENGINE_CACHE"
 Loaded = TypeVar("Loaded")
 
 
+def import_failure(package: str, extra: str, error: Exception) -> DeviceError:
+    kind = NotInstalledError if isinstance(error, ModuleNotFoundError) else DeviceError
+    return kind(f"{package} cannot be imported ({error}): pip install 'collage-engine[{extra}]'")
+
+
 def import_library(library: str) -> Any:
     try:
         return importlib.import_module(library.replace("-", "_"))
     except (ImportError, OSError) as error:
-        raise DeviceError(f"{library} cannot be imported ({error}): pip install 'collage-engine[{library}]'") from error
+        raise import_failure(library, library, error) from error
 
 
 @functools.cache
@@ -59,14 +65,14 @@ def build_engine(trt: Any, graph: str, model: bytes) -> bytes:
     parser = trt.OnnxParser(network, logger)
     if not parser.parse(model):
         raise DeviceError(f"TensorRT cannot parse {graph}: {parser.get_error(0)}")
-    profile, config = builder.create_optimization_profile(), builder.create_builder_config()
+    profile = builder.create_optimization_profile()
     for name, (shape, _) in GRAPHS[graph].inputs.items():
-        profile.set_shape(
-            name, *([SIZES[size][k] if isinstance(size, str) else size for size in shape] for k in range(3))
-        )
-    engine = (
-        builder.build_serialized_network(network, config) if config.add_optimization_profile(profile) >= 0 else None
-    )
+        ranges = [SIZES[size] if isinstance(size, str) else (size, size, size) for size in shape]
+        least, usual, most = zip(*ranges, strict=True)
+        profile.set_shape(name, least, usual, most)
+    config = builder.create_builder_config()
+    has_profile = config.add_optimization_profile(profile) >= 0
+    engine = builder.build_serialized_network(network, config) if has_profile else None
     if engine is None:
         raise DeviceError(f"TensorRT cannot build {graph}: {logger.last_error}")
     return bytes(engine)
@@ -78,7 +84,8 @@ class EngineCache:
     def __init__(self, trt: Any, models: Models, gpu: str, folder: Path | None = None) -> None:
         user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "collage-engine"
         self.folder = folder or Path(os.environ.get(CACHE_VARIABLE) or user_cache)
-        self._trt, self._models = trt, models
+        self._trt = trt
+        self._models = models
         gpu = "any" if trt.__name__ == "tensorrt_rtx" else gpu  # its engines are finished on the GPU that loads them
         self._key = "-".join(
             [models.manifest.precision, trt.__name__, trt.__version__, gpu, platform.system(), platform.machine()]
@@ -99,16 +106,19 @@ class EngineCache:
         write_atomically(self.path(graph), engine)
         write_atomically(self.path(graph).with_suffix(".sha256"), hashlib.sha256(engine).hexdigest().encode())
 
-    def load(self, graph: str, deserialize: Callable[[bytes], Loaded | None]) -> Loaded:
-        """Builds the engine if it is missing, damaged, or refused as stale."""
+    def read(self, graph: str) -> bytes | None:
+        """The stored engine, if it is whole. TensorRT trusts what it deserializes, so damage must not reach it."""
         path = self.path(graph)
         try:
             engine = path.read_bytes()
-            # TensorRT trusts what it deserializes, so damage must not reach it.
-            is_whole = hashlib.sha256(engine).hexdigest().encode() == path.with_suffix(".sha256").read_bytes()
+            checksum = path.with_suffix(".sha256").read_bytes()
         except OSError:
-            is_whole = False
-        if is_whole and (loaded := deserialize(engine)) is not None:
+            return None
+        return engine if hashlib.sha256(engine).hexdigest().encode() == checksum else None
+
+    def load(self, graph: str, deserialize: Callable[[bytes], Loaded | None]) -> Loaded:
+        """Builds the engine if it is missing, damaged, or refused as stale."""
+        if (stored := self.read(graph)) and (loaded := deserialize(stored)) is not None:
             return loaded
         engine = self.build(graph)
         try:
