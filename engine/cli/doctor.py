@@ -19,13 +19,8 @@ from collage_engine.runtime.cores import available_cores
 from collage_engine.runtime.graphs import GRAPHS
 from collage_engine.runtime.manifest import SHIPPED_MODELS, Models
 
-# -P keeps the current folder's modules from shadowing the installed ones.
-CHILD = [
-    sys.executable,
-    "-P",
-    "-c",
-    f"import sys; from {__name__} import make_a_collage; make_a_collage(*sys.argv[1:])",
-]
+CHILD_CODE = f"import sys; from {__name__} import make_a_collage; make_a_collage(*sys.argv[1:])"
+CHILD = [sys.executable, "-P", "-c", CHILD_CODE]  # -P keeps the current folder from shadowing installed modules
 CHILD_SECONDS = 900  # TensorRT may have to build its engines first
 
 
