@@ -11,6 +11,7 @@ from collage_engine.runtime.backends.base import Backend, Buffer
 from collage_engine.runtime.shapes import MAP_SIDE, MAPS, MINIATURE_SIDE, PATCH_SIDE, PATCHES, PHOTO_SIDE
 
 SIGNATURE_SIDE = 4
+_SUBJECT_INTEREST = 0.2  # beside the gaze map, in placing patches
 _BLOCKS = 4  # patches come from different blocks of a grid this fine
 _CELLS_BY_BLOCK = (
     np.arange(MAP_SIDE**2).reshape(_BLOCKS, MAP_SIDE // _BLOCKS, _BLOCKS, -1).swapaxes(1, 2).reshape(_BLOCKS**2, -1)
@@ -52,20 +53,29 @@ def signature_of(pixels: Buffer, backend: Backend) -> np.ndarray:
     return backend.download(squeeze(pixels, SIGNATURE_SIDE, backend))[0]
 
 
-def cut_patches(pixels: Buffer, maps: np.ndarray, backend: Backend) -> Buffer:
-    """[1, PATCHES, PATCH_SIDE, PATCH_SIDE, 3] from where people look: a soft background is no flaw."""
-    interest = maps[MAPS.index("gaze")] + 0.2 * maps[MAPS.index("subject")]
+def cut_patches(pixels: Buffer, maps: np.ndarray, backend: Backend, scale: tuple[int, int] | None = None) -> Buffer:
+    """[1, PATCHES, PATCH_SIDE, PATCH_SIDE, 3] from where people look: a soft background is no flaw.
+
+    With `scale`, they are cut as if the photo had that height and width.
+    """
+    interest = maps[MAPS.index("gaze")] + _SUBJECT_INTEREST * maps[MAPS.index("subject")]
     blocks = interest.take(_CELLS_BY_BLOCK)
-    chosen = (-blocks.max(1)).argsort(kind="stable")[:PATCHES]
-    height, width = pixels.shape[:2]
-    across, down = min(width, PATCH_SIDE), min(height, PATCH_SIDE)
-
-    def window(cell: int) -> tuple[float, ...]:  # for five, plain numbers are quicker than arrays
-        left = min(max(round((cell % MAP_SIDE + 0.5) / MAP_SIDE * width - across / 2), 0), width - across)
-        top = min(max(round((cell // MAP_SIDE + 0.5) / MAP_SIDE * height - down / 2), 0), height - down)
-        return left / width, top / height, (left + across) / width, (top + down) / height
-
-    windows = np.array([window(cell) for cell in _CELLS_BY_BLOCK[chosen, blocks.argmax(1)[chosen]].tolist()])
+    best_blocks = (-blocks.max(1)).argsort(kind="stable")[:PATCHES]
+    cells = _CELLS_BY_BLOCK[best_blocks, blocks.argmax(1)[best_blocks]].tolist()
+    height, width = scale or pixels.shape[:2]
+    windows = []
+    for row, column in (divmod(cell, MAP_SIDE) for cell in cells):  # for five, plain numbers are quicker than arrays
+        left, right = _patch_span(column, width)
+        top, bottom = _patch_span(row, height)
+        windows.append((left, top, right, bottom))
     patches = backend.empty((1, PATCHES, PATCH_SIDE, PATCH_SIDE, 3), np.float32)
-    _native.cut_windows(pixels[None], windows[None], patches, launch=backend.launch())
+    _native.cut_windows(pixels[None], np.array([windows]), patches, launch=backend.launch())
     return patches
+
+
+def _patch_span(cell: int, side: int) -> tuple[float, float]:
+    """Where a patch around a map's cell starts and ends, in shares of a side. Both fall on whole pixels."""
+    length = min(side, PATCH_SIDE)
+    centre = (cell + 0.5) / MAP_SIDE * side
+    start = min(max(round(centre - length / 2), 0), side - length)
+    return start / side, (start + length) / side
