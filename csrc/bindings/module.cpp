@@ -20,6 +20,8 @@ PYBIND11_MODULE(_native, module) {
       .def_readonly("threads", &Launch::threads);
   module.attr("HAS_CUDA") = cuda::kBuilt;
   module.def("cuda_device_count", cuda::device_count);
+  module.def("cuda_device_of", cuda::device_of, "address"_a);
+  module.def("cuda_synchronize", cuda::synchronize, "device"_a, py::call_guard<py::gil_scoped_release>());
   bind_pixel_kernels(module);
   bind_layout_kernels(module);
 }

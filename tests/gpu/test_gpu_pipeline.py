@@ -21,12 +21,12 @@ def small_photos():
 
 
 @pytest.fixture
-def assert_like_cpu(engine, gpu_engine, is_mock):
-    """On the stand-ins the arithmetic is the CPU's. A real GPU rounds otherwise, and may choose another layout."""
+def assert_like_cpu(engine, gpu_engine, has_cpu_arithmetic):
+    """A real GPU rounds otherwise than the CPU, as does PyTorch, and so may choose another layout."""
 
     def check(collage, images, on_cpu):
         assert collage.backend == gpu_engine.backend
-        if is_mock:
+        if has_cpu_arithmetic:
             np.testing.assert_array_equal(collage.image, on_cpu.image)
         else:
             assert len(collage.placements) == len(on_cpu.placements)

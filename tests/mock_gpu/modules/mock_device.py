@@ -69,8 +69,11 @@ def _synchronize(device):
             queued_work.pop(0)()
 
 
-for name, kernel in inspect.getmembers(_native, inspect.isbuiltin):
-    setattr(_native, name, _stand_in_for(kernel))
+# A kernel is a function of the extension, or a method of one of its classes.
+for owner in [_native, *filter(inspect.isclass, vars(_native).values())]:
+    for name, kernel in inspect.getmembers(owner, inspect.isbuiltin):
+        if not name.startswith("_") and not isinstance(vars(owner)[name], staticmethod):
+            setattr(owner, name, _stand_in_for(kernel))
 _native.HAS_CUDA = True
 _native.cuda_device_count = lambda: 1
 _native.cuda_device_of = lambda address: 0
