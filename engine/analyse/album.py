@@ -56,6 +56,10 @@ class Album:
         return f"<Album of {len(self)} {'frames' if self.video else 'photos'}>"
 
     @property
+    def names(self) -> dict[int, str]:
+        return {photo.index: photo.source.name for photo in self.photos} | {s.index: s.name for s in self.skipped}
+
+    @property
     def inputs(self) -> int | None:
         return None if self.video else len(self.photos) + len(self.skipped)
 
@@ -68,6 +72,8 @@ def load_album(
     detach: bool = False,
     progress: Progress | None = None,
 ) -> Album:
+    if isinstance(images, Album):
+        return images
     started_at, gathered = time.perf_counter(), gather(images)
     sources: Sequence[Source]
     if isinstance(gathered, Path):

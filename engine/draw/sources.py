@@ -30,3 +30,8 @@ def _sources_of(album: Album) -> list[Source] | Path:
     sources = {entry.index: entry.source for entry in album.photos}
     sources |= {skipped.index: UnreadableSource(skipped.name, "it was skipped") for skipped in album.skipped}
     return album.video or [sources[index] for index in sorted(sources)]
+
+
+def inputs_for(layout: LayoutRecord, images: Any) -> list[Source] | Path:
+    """The video, or all the photos by the layout's indices."""
+    return gather(images)

@@ -44,6 +44,14 @@ class Source(ABC):
             return None
         return date_taken(header) if header else None
 
+    @property
+    def origin(self) -> tuple[float, float]:
+        """Where the decoded picture begins in the upright, full-size source."""
+        return (self.trim or (0, 0))[:2]
+
+    def small_copy(self, decoded: Decoded | None, background: Rgb) -> "Source":
+        return self
+
     def _header(self) -> Image.Image | None:
         return None
 
