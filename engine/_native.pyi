@@ -23,6 +23,12 @@ class Launch:
 def cuda_device_count() -> int:
     """Raises DeviceError where the build or the machine has no CUDA."""
 
+def cuda_device_of(address: int) -> int:
+    """The GPU that holds this address."""
+
+def cuda_synchronize(device: int) -> None:
+    """Waits for all the work that is queued on a GPU."""
+
 def rasterize(
     photos: Sequence[Buffer],  # B * N of [h, w, 3] uint8
     cards: np.ndarray,  # [B, N, 14], see collage_engine.layout.geometry
@@ -35,8 +41,13 @@ def rasterize(
     border: float = 0,
     corner: float = 0,
     shadow: float = 0,
+    caption_band: float = 0,  # by which the bottom border is deeper
     border_colour: Sequence[int] = ...,
-    background: Sequence[int] = ...,
+    background: Sequence[int] | None = ...,  # None draws over what `pixels` holds
+    clip: Sequence[float] | None = None,  # the box of the canvas that cards and shadows may touch
+    masks: Sequence[tuple[Buffer, Any] | None] = (),  # B * N: [h, w] uint8, and its box in shares of the card
+    fills: Sequence[Buffer | None] = (),  # B * N of [h, w, 3] uint8, which shows where a crop leaves its photo
+    blend: bool = False,  # masks are the weights of a mean; otherwise the alpha of a premultiplied, bare photo
     launch: Launch = ...,
 ) -> None: ...
 def cut_windows(

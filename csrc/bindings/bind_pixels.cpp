@@ -1,5 +1,6 @@
 // Python's side of the kernels that touch pixels, which run on the CPU or the GPU.
 #include <array>
+#include <optional>
 
 #include "arrange/autocrop.h"
 #include "bindings/buffer.h"
@@ -17,6 +18,7 @@ bool has_area(const Box& box) { return box.right - box.left > kLeast && box.bott
 bool in_unit_square(const Box& box) {
   return box.left >= 0 && box.top >= 0 && box.right <= 1 + 1e-6 && box.bottom <= 1 + 1e-6;
 }
+bool touches_unit_square(const Box& box) { return box.left < 1 && box.top < 1 && box.right > 0 && box.bottom > 0; }
 bool is_length(double value) { return value >= 0 && value <= 1e3; }
 
 const Card* checked_cards(const Table<double>& table) {
@@ -26,7 +28,7 @@ const Card* checked_cards(const Table<double>& table) {
     const Box& feather = card->feather;
     require(card->width > kLeast && card->height > kLeast, "a card", "has no area");
     require(std::abs(card->angle) <= 0.8, "a card", "is tilted by more than 45 degrees");
-    require(has_area(card->crop) && in_unit_square(card->crop), "a crop", "is empty or outside its photo");
+    require(has_area(card->crop) && touches_unit_square(card->crop), "a crop", "is empty or outside its photo");
     require(is_length(feather.left) && is_length(feather.top) && is_length(feather.right) && is_length(feather.bottom),
             "a feather", "is out of range");
   }
@@ -50,16 +52,49 @@ void dispatch(const Job& job, bool on_device, const void* memory, const Launch& 
   run(job, executor);
 }
 
+// A mask's levels, and the box that they cover in shares of the card.
+using Mask = std::pair<py::object, Table<double>>;
+
+std::vector<Decal> checked_masks(const std::vector<std::optional<Mask>>& masks, size_t cards, bool on_device,
+                                 const Launch& launch) {
+  require(masks.empty() || masks.size() == cards, "masks", "must have one entry for each card");
+  std::vector<Decal> decals(cards);
+  for (size_t k = 0; k < masks.size(); ++k) {
+    if (!masks[k]) continue;
+    const Buffer mask(masks[k]->first, "a mask", launch);
+    const uint8_t* levels = mask.packed<uint8_t>({kAny, kAny}, on_device);
+    decals[k] = {levels, int(mask.shape[1]), int(mask.shape[0]), *checked_boxes(masks[k]->second, {4}, "a mask")};
+  }
+  return decals;
+}
+
+std::vector<Decal> checked_fills(const std::vector<py::object>& fills, size_t cards, bool on_device,
+                                 const Launch& launch) {
+  require(fills.empty() || fills.size() == cards, "fills", "must have one entry for each card");
+  std::vector<Decal> decals(cards);
+  for (size_t k = 0; k < fills.size(); ++k) {
+    if (fills[k].is_none()) continue;
+    const Buffer fill(fills[k], "a fill", launch);
+    const uint8_t* levels = fill.packed<uint8_t>({kAny, kAny, 3}, on_device);
+    decals[k] = {levels, int(fill.shape[1]), int(fill.shape[0]), {0, 0, 1, 1}};
+  }
+  return decals;
+}
+
 void rasterize(const std::vector<py::object>& photos, const Table<double>& cards, const Table<double>& views,
                py::handle pixels, py::handle owners, py::handle alpha, bool draft, float border, float corner,
-               float shadow, Colour border_colour, Colour background, const Launch& launch) {
+               float shadow, float caption_band, Colour border_colour, std::optional<Colour> background,
+               const std::optional<Table<double>>& clip, const std::vector<std::optional<Mask>>& masks,
+               const std::vector<py::object>& fills, bool blend, const Launch& launch) {
   RasterJob job{};
   job.cards = checked_cards(cards);
-  job.collages = int(cards.shape(0)), job.count = int(cards.shape(1));
+  job.collages = int(cards.shape(0));
+  job.count = int(cards.shape(1));
   job.views = checked_boxes(views, {job.collages, 4}, "views");
   const Buffer out(pixels, "pixels", launch);
   job.pixels = out.output<uint8_t>({job.collages, kAny, kAny, 3}, out.on_device);
-  job.height = int(out.shape[1]), job.width = int(out.shape[2]);
+  job.height = int(out.shape[1]);
+  job.width = int(out.shape[2]);
   if (!owners.is_none())
     job.owners = Buffer(owners, "owners", launch).output<int16_t>({job.collages, job.height, job.width}, out.on_device);
   if (!alpha.is_none())
@@ -76,10 +111,19 @@ void rasterize(const std::vector<py::object>& photos, const Table<double>& cards
   }
   job.photos = sources.data();
 
-  require(is_length(border) && is_length(corner) && is_length(shadow), "a border, corner or shadow", "is out of range");
-  job.finish = {border, corner, shadow, {}, {}};
-  std::copy(border_colour.begin(), border_colour.end(), job.finish.border_colour);
-  std::copy(background.begin(), background.end(), job.finish.background);
+  const std::vector<Decal> mask_decals = checked_masks(masks, photos.size(), out.on_device, launch);
+  const std::vector<Decal> fill_decals = checked_fills(fills, photos.size(), out.on_device, launch);
+  job.masks = mask_decals.data();
+  job.fills = fill_decals.data();
+  job.blend = blend;
+  if (clip) job.clip = checked_boxes(*clip, {4}, "the clip");
+
+  require(is_length(border) && is_length(caption_band) && is_length(corner) && is_length(shadow),
+          "a border, corner or shadow", "is out of range");
+  job.finish = {border, caption_band, corner, shadow, {}, {}};
+  std::copy(border_colour.begin(), border_colour.end(), job.finish.frame_colour);
+  job.over_pixels = !background;
+  if (background) std::copy(background->begin(), background->end(), job.finish.background);
   job.filter = draft ? Filter::kTent : Filter::kLanczos;
   dispatch(job, out.on_device, job.pixels, launch);
 }
@@ -110,7 +154,8 @@ py::tuple measure_views(const Table<double>& cards, py::handle maps, const Table
                         std::array<double, 2> canvas, float border, const Launch& launch) {
   AutoCropJob job{};
   job.cards = checked_cards(cards);
-  job.collages = int(cards.shape(0)), job.count = int(cards.shape(1));
+  job.collages = int(cards.shape(0));
+  job.count = int(cards.shape(1));
   const Buffer importance(maps, "maps", launch);
   job.maps = importance.packed<float>({job.collages, job.count, kMapSide, kMapSide}, importance.on_device);
   job.views = checked_boxes(views, {job.collages, kAny, 4}, "views");
@@ -136,8 +181,9 @@ void bind_pixel_kernels(py::module_& module) {
   using namespace py::literals;
   module.def("rasterize", rasterize, "photos"_a, "cards"_a, "views"_a, "pixels"_a, py::kw_only(),
              "owners"_a = py::none(), "alpha"_a = py::none(), "draft"_a = false, "border"_a = 0, "corner"_a = 0,
-             "shadow"_a = 0, "border_colour"_a = Colour{255, 255, 255}, "background"_a = Colour{255, 255, 255},
-             "launch"_a = Launch{});
+             "shadow"_a = 0, "caption_band"_a = 0, "border_colour"_a = Colour{255, 255, 255},
+             "background"_a = Colour{255, 255, 255}, "clip"_a = py::none(), "masks"_a = py::tuple(),
+             "fills"_a = py::tuple(), "blend"_a = false, "launch"_a = Launch{});
   module.def("cut_windows", cut_windows, "sources"_a, "windows"_a, "out"_a, py::kw_only(), "launch"_a = Launch{});
   module.def("measure_views", measure_views, "cards"_a, "maps"_a, "views"_a, py::kw_only(), "owners"_a = py::none(),
              "canvas"_a = std::array<double, 2>{1, 1}, "border"_a = 0, "launch"_a = Launch{});

@@ -1,108 +1,23 @@
-// The rasterizer's CPU loops: the arithmetic of raster.h, a vector of bytes at a time.
+// The rasterizer on the CPU. It finds what shows of each card, scales that to a texture, and draws row by row.
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
 #include "parallel.h"
-#include "raster/raster.h"
+#include "raster/filter_cpu.h"
+#include "raster/runs.h"
 #include "raster/transpose.h"
 
 namespace collage {
 namespace {
 
-constexpr int kBand = kBlock / 4;  // the rows that are scaled together: one block, once transposed
-constexpr int kRowsATask = 64, kStripPixels = 2'000'000;
-
-// A filter's rows are too many short streams for the hardware to foresee. The address may lie outside the photo.
-void prefetch([[maybe_unused]] const uint8_t* from, [[maybe_unused]] ptrdiff_t offset) {
-#ifdef __GNUC__
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + offset));
-#endif
-}
-
-// Bytes are filtered in pairs, each in its own half of a 16-bit lane: widening them in order would cost a shuffle.
-constexpr int kPairs = kBlock / 2;
-
-void weigh_block(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* __restrict out) {
-  int16_t lows[kPairs], highs[kPairs];
-  const auto add_tap = [&](int tap) {
-#pragma omp simd
-    for (int k = 0; k < kPairs; ++k) {
-      uint16_t pair;
-      std::memcpy(&pair, first + tap * stride + 2 * k, 2);
-      pair ^= 0x8080;  // each half is now `centred`
-      lows[k] = int16_t((tap ? lows[k] : 0) + weigh(int16_t(pair << 8), weights[tap]));
-      highs[k] = int16_t((tap ? highs[k] : 0) + weigh(int16_t(pair & 0xff00), weights[tap]));
-    }
-  };
-  add_tap(0);
-  for (int tap = 1; tap < taps; ++tap) add_tap(tap);
-#pragma omp simd
-  for (int k = 0; k < kPairs; ++k) {
-    const uint16_t pair = uint16_t(to_level(lows[k]) | to_level(highs[k]) << 8);
-    std::memcpy(out + 2 * k, &pair, 2);
-  }
-}
-
-void filter_block(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* __restrict out) {
-  if (taps <= kMostRoundedTaps) return weigh_block(first, stride, weights, taps, out);
-  int32_t exact[kBlock] = {};
-  for (int tap = 0; tap < taps; ++tap, first += stride)
-    for (int k = 0; k < kBlock; ++k) exact[k] += first[k] * weights[tap];
-  for (int k = 0; k < kBlock; ++k) out[k] = exact_to_level(exact[k]);
-}
-
-// Stays within `bytes` on both sides, since either may be the caller's own array.
-void filter_row(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* out, int bytes) {
-  if (bytes < kBlock) {
-    for (int k = 0; k < bytes; ++k) filter_pixel<1>(first + k, stride, weights, taps, out + k);
-    return;
-  }
-  for (int done = 0; done < bytes; done += kBlock) {
-    const int k = lesser(done, bytes - kBlock);
-    prefetch(first + k, (taps + 1) * stride), prefetch(first + k, (taps + 2) * stride);
-    filter_block(first + k, stride, weights, taps, out + k);
-  }
-}
-
-template <int kPixelStride>
-void turn_band(const uint8_t* rows, size_t line, uint8_t* columns) {
-  for (size_t x = 0; x < line / 4; x += 4)
-    for (size_t row = 0; row < kBand; row += 4)
-      transpose_quad<kPixelStride, 4>(rows + row * line + x * kPixelStride, line, columns + x * kBlock + row * 4,
-                                      kBlock);
-}
-
-// Scaling across would gather from scattered pixels. On a transposed band it is the same loop as scaling down.
-VECTORISED void scale_rows(const CardPlan& card, int top, uint8_t* scratch, uint8_t* work) {
-  const Photo photo = card.photo;
-  const Axis across = card.scale_x, down = card.scale_y;
-  const int columns = card.columns, row_bytes = (columns - 1) * photo.pixel_stride + 3;
-  uint8_t* const squeezed = work;
-  const size_t line = in_quads(columns) * 4;
-  uint8_t* const turned = squeezed + line * kBand;
-  uint8_t* const scaled = turned + line * kBand;
-  const uint8_t* const source = photo.pixels + ptrdiff_t(card.first_column) * photo.pixel_stride;
-
-  for (int band = top; band < lesser(top + kRowsATask, down.count); band += kBand) {
-    const int rows = lesser(kBand, down.count - band);
-    for (int row = 0; row < rows; ++row)
-      filter_row(source + down.firsts(scratch)[band + row] * photo.row_stride, photo.row_stride,
-                 down.weights(scratch, band + row), down.taps, squeezed + row * line, row_bytes);
-    photo.pixel_stride == 4 ? turn_band<4>(squeezed, line, turned) : turn_band<3>(squeezed, line, turned);
-    for (int x = 0; x < across.count; ++x)
-      filter_block(turned + size_t(across.firsts(scratch)[x] - card.first_column) * kBlock, kBlock,
-                   across.weights(scratch, x), across.taps, scaled + size_t(x) * kBlock);
-    for (size_t row = 0, stride = card.texture_stride; row < size_t(rows); row += 4) {
-      uint8_t* const out = scratch + card.texture + (band + row) * stride;
-      for (size_t x = 0; x < size_t(across.count); x += 4)
-        transpose_quad<4, 3>(scaled + x * kBlock + row * 4, kBlock, out + x * 3, stride);
-    }
-  }
-}
+constexpr int kBand = kBlock / 4;  // the texture rows that are scaled together: one block, once transposed
+constexpr int kRowsPerTask = 64;
+constexpr int kLanes = 16;  // the pixels that are mixed together
+constexpr int kStripPixels = 2'000'000;
+constexpr size_t kPixelsWorthAThread = 50'000;
 
 // shear_y's table as vector loops want it: a weight for each byte, and where each run of one offset ends.
 struct ColumnShear {
@@ -111,7 +26,7 @@ struct ColumnShear {
 };
 
 VECTORISED void fill_tables(const CardPlan& card, uint8_t* scratch, ColumnShear& shear) {
-  for (int which = 0; which < 4; ++which) {
+  for (int which = 0; which < CardPlan::kAxes; ++which) {
     const Axis axis = card.axis(which);
     for (int i = 0; i < axis.count; ++i) fill_taps(axis, i, scratch);
   }
@@ -125,163 +40,271 @@ VECTORISED void fill_tables(const CardPlan& card, uint8_t* scratch, ColumnShear&
   }
 }
 
-void shear_block(const uint8_t* first, const int16_t* weights, size_t stride, int taps, uint8_t* __restrict out) {
-  prefetch(first, (taps + 1) * stride);
-  int16_t sums[kBlock];
-#pragma omp simd
-  for (int k = 0; k < kBlock; ++k) sums[k] = weigh(centred(first[k]), weights[k]);
-  for (int tap = 1; tap < taps; ++tap) {
-    first += stride, weights += stride;
-#pragma omp simd
-    for (int k = 0; k < kBlock; ++k) sums[k] += weigh(centred(first[k]), weights[k]);
-  }
-#pragma omp simd
-  for (int k = 0; k < kBlock; ++k) out[k] = uint8_t(to_level(sums[k]));
-}
-
-struct Span {
-  int left, right;
-  bool empty() const { return left >= right; }
-  // The overlap, or an empty span inside `outer`.
-  Span within(Span outer) const {
-    const int low = clamp(left, outer.left, outer.right);
-    return {low, clamp(right, low, outer.right)};
-  }
+// What the CPU keeps for each card beside its plan.
+struct CardWork {
+  ColumnShear shear;
+  std::vector<Span> needed;  // for each band of the texture, the columns that will be read
 };
 
-// The part of `span` in row y that is at least `low` and `high` pixels inside the ruler's two ends.
-Span narrowed(Span span, const Ruler& ruler, int y, float low, float high) {
-  const float at_zero = ruler.at(0, float(y)), from = low - ruler.half - at_zero, to = ruler.half - high - at_zero;
-  if (from > to || (ruler.per_x == 0 && (from > 0 || to < 0))) return {span.left, span.left};
-  if (ruler.per_x == 0) return span;
-  const float a = from / ruler.per_x, b = to / ruler.per_x;
-  const int left = int(clamp(std::ceil(lesser(a, b)), float(span.left), float(span.right)));
-  return {left, int(clamp(std::floor(greater(a, b)) + 1, float(left), float(span.right)))};
+// The texture columns that the shears read to draw a span of row y.
+Span texture_columns(const CardPlan& card, uint8_t* scratch, int y, Span span) {
+  const int shift = card.shear_x.firsts(scratch)[y - card.pictured.top];
+  return {span.left + shift, span.right + shift + card.shear_x.taps - 1};
 }
 
+void mark_needed(const CardPlan& card, uint8_t* scratch, const Run& run, std::vector<Span>& needed) {
+  const Span columns = texture_columns(card, scratch, run.y, run.pictured);
+  const int at_left = run.y + card.shear_y.firsts(scratch)[columns.left];
+  const int at_right = run.y + card.shear_y.firsts(scratch)[columns.right - 1];
+  const int last_row = greater(at_left, at_right) + card.shear_y.taps - 1;
+  for (int band = lesser(at_left, at_right) / kBand; band <= last_row / kBand; ++band)
+    needed[band] = needed[band].with(columns);
+}
+
+template <int kPixelStride>
+void turn_band(const uint8_t* rows, size_t line, uint8_t* columns) {
+  for (size_t x = 0; x < line / 4; x += 4)
+    for (size_t row = 0; row < kBand; row += 4)
+      transpose_quad<kPixelStride, 4>(rows + row * line + x * kPixelStride, line, columns + x * kBlock + row * 4,
+                                      kBlock);
+}
+
+void fill_band(const CardPlan& card, int top, int rows, Span columns, uint8_t* scratch) {
+  constexpr float kClear = 1;  // this far inside the photo, a texel has none of the fill
+  for (int y = top; y < top + rows; ++y) {
+    Span inside = columns;
+    for (const Ruler* ruler : {&card.photo_across, &card.photo_down})
+      inside = narrowed(inside, *ruler, y, kClear - ruler->half, ruler->half - kClear);
+    uint8_t* const texels = scratch + card.texture + y * card.texture_stride;
+    for (const Span outside : {Span{columns.left, inside.left}, Span{inside.right, columns.right}})
+      for (int x = outside.left; x < outside.right; ++x) fill_texel(card, x, y, texels + x * 3);
+  }
+}
+
+size_t band_work_bytes(const CardPlan& card) {
+  return (2 * in_quads(card.columns) + in_quads(card.scale_x.count)) * kBlock;
+}
+
+// Scaling across would gather from scattered pixels. On a transposed band it is the same loop as scaling down.
+VECTORISED void scale_band(const CardPlan& card, int top, Span columns, uint8_t* scratch, uint8_t* work) {
+  const Photo photo = card.photo;
+  const Axis across = card.scale_x;
+  const Axis down = card.scale_y;
+  const int rows = lesser(kBand, down.count - top);
+  const Span read{across.firsts(scratch)[columns.left], across.firsts(scratch)[columns.right - 1] + across.taps};
+  const size_t line = in_quads(read.size()) * 4;
+  uint8_t* const squeezed = work;
+  uint8_t* const turned = squeezed + line * kBand;
+  uint8_t* const scaled = turned + line * kBand;
+
+  const uint8_t* const source = photo.pixels + ptrdiff_t(read.left) * photo.pixel_stride;
+  const int row_bytes = (read.size() - 1) * photo.pixel_stride + 3;
+  for (int row = 0; row < rows; ++row)
+    filter_row(source + down.firsts(scratch)[top + row] * photo.row_stride, photo.row_stride,
+               down.weights(scratch, top + row), down.taps, squeezed + row * line, row_bytes);
+  photo.pixel_stride == 4 ? turn_band<4>(squeezed, line, turned) : turn_band<3>(squeezed, line, turned);
+
+  for (int x = columns.left; x < columns.right; ++x)
+    filter_block(turned + size_t(across.firsts(scratch)[x] - read.left) * kBlock, kBlock, across.weights(scratch, x),
+                 across.taps, scaled + size_t(x - columns.left) * kBlock);
+  const size_t stride = card.texture_stride;
+  for (size_t row = 0; row < size_t(rows); row += 4) {
+    uint8_t* const out = scratch + card.texture + (top + row) * stride + columns.left * 3;
+    for (size_t x = 0; x < size_t(columns.size()); x += 4)
+      transpose_quad<4, 3>(scaled + x * kBlock + row * 4, kBlock, out + x * 3, stride);
+  }
+  if (card.fill.levels) fill_band(card, top, rows, columns, scratch);
+}
+
+// The row that is being drawn. All but `owners` has room to spare for whole blocks.
 struct Row {
   int y;
-  uint8_t* pixels;
-  int16_t* owners;
+  uint8_t* pixels;  // premultiplied
   float* alpha;
-  uint8_t *slid, *photo;  // a texture row after the first shear, and after both
+  int16_t* owners;
+  uint8_t* slid;   // a texture row after the first shear
+  uint8_t* photo;  // and after both
+  float* mask;     // a card's mask under each pixel
+  float* mask_row;
 };
 
 // Returns the card's photo along a span of the row, from the span's first pixel.
-const uint8_t* sample_row(const CardPlan& card, const ColumnShear& shear, uint8_t* scratch, Row row, Span span) {
-  const int taps = card.shear_x.taps, first = span.left + card.shear_x.firsts(scratch)[row.y - card.pictured.top];
-  const int end = first + span.right - span.left + taps - 1;
+const uint8_t* sample_photo(const CardPlan& card, const ColumnShear& shear, uint8_t* scratch, Row row, Span span) {
+  const Span columns = texture_columns(card, scratch, row.y, span);
   const auto texel = [&](int x) {
     return scratch + card.texture + (row.y + card.shear_y.firsts(scratch)[x]) * card.texture_stride + x * 3;
   };
-  if (card.shear_y.taps == 1) return texel(first);
-  for (int x = first; x < end; x = shear.run_ends[x]) {
+  if (card.shear_y.taps == 1) return texel(columns.left);
+  for (int x = columns.left; x < columns.right; x = shear.run_ends[x]) {
     const uint8_t* run = texel(x);
-    for (int k = 0; k < (lesser(shear.run_ends[x], end) - x) * 3; k += kBlock)
+    for (int k = 0; k < (lesser(shear.run_ends[x], columns.right) - x) * 3; k += kBlock)
       shear_block(run + k, &shear.weights[x * 3 + k], card.texture_stride, card.shear_y.taps,
-                  row.slid + (x - first) * 3 + k);
+                  row.slid + (x - columns.left) * 3 + k);
   }
-  for (int k = 0; k < (span.right - span.left) * 3; k += kBlock)
-    filter_block(row.slid + k, 3, card.shear_x.weights(scratch, row.y - card.pictured.top), taps, row.photo + k);
+  const int16_t* weights = card.shear_x.weights(scratch, row.y - card.pictured.top);
+  for (int k = 0; k < span.size() * 3; k += kBlock)
+    filter_block(row.slid + k, 3, weights, card.shear_x.taps, row.photo + k);
   return row.photo;
 }
 
-// `photo` is null where only border and shadow fall.
-void draw_edge(const CardPlan& card, Row row, Span span, const uint8_t* photo) {
-  constexpr int kLanes = 16;
-  for (int left = span.left; left < span.right; left += kLanes) {
-    float keep[kLanes], photo_share[kLanes], border[kLanes], alpha[kLanes];
-    for (int k = 0; k < kLanes; ++k) {
-      const Mix mix = mix_at(card, float(left + k), float(row.y), row.alpha[left + k]);
-      keep[k] = mix.keep, photo_share[k] = mix.photo, border[k] = mix.border, alpha[k] = mix.alpha;
-    }
-    const int count = lesser(kLanes, span.right - left);
-    uint8_t* pixel = row.pixels + left * 3;
-    for (int k = 0; k < count; ++k, pixel += 3) {
-      const Mix mix{keep[k], photo_share[k], border[k], alpha[k]};
-      const int at = (left + k - span.left) * 3;
-      for (int c = 0; c < 3; ++c)
-        pixel[c] = mix_level(mix, pixel[c], photo ? photo[at + c] : 0, card.finish.border_colour[c]);
-      row.alpha[left + k] = mix.alpha;
-      if (row.owners && takes_pixel(mix, row.owners[left + k])) row.owners[left + k] = int16_t(card.index);
-    }
+// mask_at for a span. An upright mask is interpolated down once for all of it.
+void sample_mask(const CardPlan& card, Row row, Span span) {
+  const PlacedDecal mask = card.mask;
+  const float y = float(row.y);
+  if (mask.row.per_x != 0) {
+    for (int x = span.left; x < span.right; ++x) row.mask[x] = mask_at(card, float(x), y);
+    return;
+  }
+  const Between rows = between(mask.row.at(0, y), mask.height);
+  const uint8_t* upper = mask.levels + size_t(rows.first) * mask.width;
+  const uint8_t* lower = mask.levels + size_t(rows.second) * mask.width;
+  const int first = between(mask.column.at(float(span.left), y), mask.width).first;
+  const int last = between(mask.column.at(float(span.right - 1), y), mask.width).second;
+  for (int column = first; column <= last; ++column)
+    row.mask_row[column] = lerp(upper[column], lower[column], rows.share);
+#pragma omp simd
+  for (int x = span.left; x < span.right; ++x) {
+    const Between columns = between(mask.column.at(float(x), y), mask.width);
+    row.mask[x] = lerp(row.mask_row[columns.first], row.mask_row[columns.second], columns.share);
   }
 }
 
-// Where one card crosses a row: with its border and shadow, with its photo, and with nothing but its photo.
-struct Crossing {
-  const CardPlan* card;
-  const ColumnShear* shear;
-  Span all, pictured, solid;
+// mix_level for kLanes pixels, with each pixel's shares repeated for its three bytes.
+struct MixedLanes {
+  float keep[kLanes], photo[kLanes], frame[kLanes];
+
+  void apply(uint8_t* __restrict pixels, const uint8_t* __restrict levels, const float* __restrict frame_colour) const {
+    float keeps[3 * kLanes], photos[3 * kLanes], frames[3 * kLanes];
+#pragma omp simd
+    for (int k = 0; k < kLanes; ++k) {
+      keeps[3 * k] = keeps[3 * k + 1] = keeps[3 * k + 2] = keep[k];
+      photos[3 * k] = photos[3 * k + 1] = photos[3 * k + 2] = photo[k];
+      frames[3 * k] = frames[3 * k + 1] = frames[3 * k + 2] = frame[k];
+    }
+#pragma omp simd simdlen(kLanes)
+    for (int k = 0; k < 3 * kLanes; ++k)
+      pixels[k] = mix_level({keeps[k], photos[k], frames[k], 0}, pixels[k], levels[k], frame_colour[k]);
+  }
 };
 
-Crossing cross(const CardPlan& card, const ColumnShear& shear, int y) {
-  const auto inset = [&](Span span, float depth, float faded) {
-    for (const Ruler* ruler : {&card.across, &card.down})
-      span = narrowed(span, *ruler, y, depth + faded * ruler->fade_low, depth + faded * ruler->fade_high);
-    return span;
-  };
-  const Span all = inset({card.touched.left, card.touched.right}, -card.reach, 0);
-  const Span pictured = card.pictured.has_row(y) ? Span{card.pictured.left, card.pictured.right} : Span{};
-  return {&card, &shear, all, pictured.within(all), inset(pictured.within(all), 0.5f + 0.3f * card.finish.corner, 1)};
-}
-
-void draw_span(const Crossing& crossing, uint8_t* scratch, Row row, Span span) {
-  const CardPlan& card = *crossing.card;
-  const Span pictured = crossing.pictured.within(span), solid = crossing.solid.within(pictured);
-  draw_edge(card, row, {span.left, pictured.left}, nullptr);
-  draw_edge(card, row, {pictured.right, span.right}, nullptr);
-  if (pictured.empty()) return;
-  const uint8_t* photo = sample_row(card, *crossing.shear, scratch, row, pictured);
-  const auto from = [&](int x) { return photo + (x - pictured.left) * 3; };
-  draw_edge(card, row, {pictured.left, solid.left}, photo);
-  std::copy(from(solid.left), from(solid.right), row.pixels + solid.left * 3);
-  std::fill(row.alpha + solid.left, row.alpha + solid.right, 1.f);
-  if (row.owners) std::fill(row.owners + solid.left, row.owners + solid.right, int16_t(card.index));
-  draw_edge(card, row, {solid.right, pictured.right}, from(solid.right));
-}
-
-// Leaves out what the cards above will cover: half of all shadows.
-void draw_card(const Crossing* crossing, const Crossing* end, uint8_t* scratch, Row row) {
-  for (Span rest = crossing->all; !rest.empty();) {
-    Span covered{rest.right, rest.right};
-    for (const Crossing* above = crossing + 1; above < end; ++above)
-      if (const Span part = above->solid.within(rest); !part.empty() && part.left < covered.left) covered = part;
-    draw_span(*crossing, scratch, row, {rest.left, covered.left});
-    rest.left = covered.right;
+// Draws pixels that the card covers only in part. `photo` is null where only its frame and shadow fall.
+template <bool kBlend>
+void mix_span(const CardPlan& card, Row row, Span span, const uint8_t* photo, const float* frame_colour) {
+  static constexpr uint8_t kNoPhoto[3 * kLanes] = {};
+  const bool is_masked = card.mask.levels;
+  if (span.empty()) return;
+  if (is_masked) sample_mask(card, row, span);
+  for (int left = span.left; left < span.right; left += kLanes) {
+    MixedLanes lanes;
+    const int count = span.right - left;
+#pragma omp simd
+    for (int k = 0; k < kLanes; ++k) {
+      const float alpha = row.alpha[left + k];
+      const float sampled = row.mask[left + k];
+      const float mask = is_masked ? sampled : 255;
+      const Mix mix = kBlend ? blended_mix(card, float(left + k), float(row.y), mask, alpha)
+                             : stacked_mix(card, float(left + k), float(row.y), mask, alpha);
+      // Lanes past the end of the span leave their pixels as they are.
+      lanes.keep[k] = k < count ? mix.keep : 1;
+      lanes.photo[k] = k < count ? mix.photo : 0;
+      lanes.frame[k] = k < count ? mix.frame : 0;
+      row.alpha[left + k] = k < count ? mix.alpha : alpha;
+    }
+    lanes.apply(row.pixels + left * 3, photo ? photo + (left - span.left) * 3 : kNoPhoto, frame_colour);
+    for (int k = 0; row.owners && k < lesser(count, kLanes); ++k)
+      if (takes_pixel({0, lanes.photo[k], 0, 0}, row.owners[left + k])) row.owners[left + k] = int16_t(card.index);
   }
 }
 
-void add_background(Row row, int width, const float* background) {
-  constexpr int kLanes = 16;
+void draw_run(const CardPlan& card, const ColumnShear& shear, uint8_t* scratch, Row row, const Run& run,
+              const float* frame_colour) {
+  const Span pictured = run.pictured;
+  const Span solid = run.solid;
+  const uint8_t* photo = pictured.empty() ? nullptr : sample_photo(card, shear, scratch, row, pictured);
+  const auto photo_from = [&](int x) { return photo + (x - pictured.left) * 3; };
+  const std::pair<Span, const uint8_t*> edges[] = {{{run.all.left, pictured.left}, nullptr},
+                                                   {{pictured.left, solid.left}, photo},
+                                                   {{solid.right, pictured.right}, photo_from(solid.right)},
+                                                   {{pictured.right, run.all.right}, nullptr}};
+  for (const auto& [span, levels] : edges)
+    card.blend ? mix_span<true>(card, row, span, levels, frame_colour)
+               : mix_span<false>(card, row, span, levels, frame_colour);
+  std::copy(photo_from(solid.left), photo_from(solid.right), row.pixels + solid.left * 3);
+  std::fill(row.alpha + solid.left, row.alpha + solid.right, card.blend ? kSolidWeight : 1.f);
+  if (row.owners) std::fill(row.owners + solid.left, row.owners + solid.right, int16_t(card.index));
+}
+
+// Lays the row on `behind`, a row of the background.
+void add_background(Row row, int width, const uint8_t* __restrict behind) {
   for (int left = 0; left < width; left += kLanes) {
     int open = 0;
 #pragma omp simd reduction(+ : open)
     for (int k = 0; k < kLanes; ++k) open += row.alpha[left + k] < 1;
-    for (int x = left; open && x < lesser(left + kLanes, width); ++x)
-      for (int c = 0; c < 3; ++c)
-        row.pixels[x * 3 + c] = over_background(row.pixels[x * 3 + c], row.alpha[x], background[c]);
+    if (!open) continue;
+    float alphas[3 * kLanes];
+#pragma omp simd
+    for (int k = 0; k < kLanes; ++k) alphas[3 * k] = alphas[3 * k + 1] = alphas[3 * k + 2] = row.alpha[left + k];
+    uint8_t* const pixels = row.pixels + left * 3;
+#pragma omp simd simdlen(kLanes)
+    for (int k = 0; k < 3 * kLanes; ++k) pixels[k] = over_background(pixels[k], alphas[k], behind[left * 3 + k]);
   }
 }
 
-size_t line_bytes(int width) { return (size_t(width) * 3 + 3 * kBlock) / 4 * 4; }
+// Some rows of one collage.
+struct RowTask {
+  size_t collage;
+  Rows rows;
+  std::vector<Run> runs;
+};
 
-VECTORISED void draw_rows(const RasterJob& job, const CardPlan* cards, const ColumnShear* shears, int collage,
-                          Rows rows, uint8_t* scratch, uint8_t* lines, float* alpha, Crossing* crossings) {
+// The working memory of one task.
+struct Lines {
+  std::vector<uint8_t> pixels, slid, photo, behind;
+  std::vector<float> alpha, mask, mask_row;
+
+  Lines(int width, int widest_mask)
+      : pixels((size_t(width) + kBlock) * 3),
+        slid(pixels),
+        photo(pixels),
+        behind(pixels),
+        alpha(width + kLanes, 1.f),
+        mask(alpha),
+        mask_row(widest_mask) {}
+};
+
+VECTORISED void draw_rows(const RasterJob& job, const CardPlan* cards, const CardWork* works, const RowTask& task,
+                          uint8_t* scratch, Lines& lines) {
   const int width = job.width;
-  for (int y = rows.top; y < rows.bottom; ++y) {
-    const size_t start = (size_t(collage) * job.height + y) * width;
-    const Row row{y,     job.pixels + start * 3,   job.owners ? job.owners + start : nullptr, alpha,
-                  lines, lines + line_bytes(width)};
-    std::memset(row.pixels, 0, size_t(width) * 3);
-    std::fill_n(alpha, width, 0.f);
-    if (row.owners) std::fill_n(row.owners, width, int16_t(-1));
-    Crossing* end = crossings;
-    for (int k = 0; k < job.count; ++k)
-      if (cards[k].touched.has_row(y)) *end++ = cross(cards[k], shears[k], y);
-    for (const Crossing* crossing = crossings; crossing < end; ++crossing) draw_card(crossing, end, scratch, row);
-    add_background(row, width, job.finish.background);
-    if (job.alpha) std::transform(alpha, alpha + width, job.alpha + start, alpha_level);
+  const size_t bytes = size_t(width) * 3;
+  float frame_colour[3 * kLanes];
+  for (int k = 0; k < 3 * kLanes; ++k) frame_colour[k] = job.finish.frame_colour[k % 3];
+  for (int x = 0; x < width; ++x) std::copy_n(job.finish.background, 3, &lines.behind[size_t(x) * 3]);
+
+  auto run = task.runs.begin();
+  for (int y = task.rows.top; y < task.rows.bottom; ++y) {
+    const size_t start = (task.collage * job.height + y) * width;
+    uint8_t* const out = job.pixels + start * 3;
+    int16_t* const owners = job.owners ? job.owners + start : nullptr;
+    // Lanes past a row's end rewrite the bytes that follow, which is harmless only if this task owns them.
+    const bool in_place = y + 1 < task.rows.bottom && width >= kLanes;
+    const Row row{y,
+                  in_place ? out : lines.pixels.data(),
+                  lines.alpha.data(),
+                  owners,
+                  lines.slid.data(),
+                  lines.photo.data(),
+                  lines.mask.data(),
+                  lines.mask_row.data()};
+    if (job.over_pixels) std::copy_n(out, bytes, lines.behind.data());
+    std::fill_n(row.pixels, bytes, 0);
+    std::fill_n(row.alpha, width, 0.f);
+    if (owners) std::fill_n(owners, width, int16_t(-1));
+    for (; run != task.runs.end() && run->y == y; ++run)
+      draw_run(cards[run->card], works[run->card].shear, scratch, row, *run, frame_colour);
+    if (job.blend) std::transform(row.alpha, row.alpha + width, row.alpha, alpha_of_weights);
+    add_background(row, width, lines.behind.data());
+    if (!in_place) std::copy_n(row.pixels, bytes, out);
+    if (job.alpha) std::transform(row.alpha, row.alpha + width, job.alpha + start, alpha_level);
   }
 }
 
@@ -289,7 +312,9 @@ VECTORISED void draw_rows(const RasterJob& job, const CardPlan* cards, const Col
 class Scratch {
  public:
   explicit Scratch(size_t bytes) : block_(bytes < kWorthKeeping ? nullptr : spare_.exchange(nullptr)) {
-    if (!block_ || block_->bytes < bytes) block_.reset(), block_.reset(new Block{bytes, Bytes(new uint8_t[bytes])});
+    if (block_ && block_->bytes >= bytes) return;
+    block_.reset();  // first, so that the two blocks are never held together
+    block_.reset(new Block{bytes, Bytes(new uint8_t[bytes])});
   }
   ~Scratch() {
     if (block_->bytes >= kWorthKeeping && block_->bytes <= kMostKept) delete spare_.exchange(block_.release());
@@ -302,44 +327,70 @@ class Scratch {
     size_t bytes;
     Bytes data;
   };
-  static constexpr size_t kWorthKeeping = 1 << 20, kMostKept = 16 << 20;
+  static constexpr size_t kWorthKeeping = 1 << 20;
+  static constexpr size_t kMostKept = 24 << 20;
   static inline std::atomic<Block*> spare_{nullptr};
   std::unique_ptr<Block> block_;
 };
 
-void rasterize_part(const RasterJob& job, Rows rows, int threads) {
+std::vector<RowTask> find_tasks(const RasterJob& job, const RasterPlan& plan, Rows rows) {
+  std::vector<RowTask> tasks;
+  std::vector<Run> crossings;
+  for (size_t collage = 0; collage < size_t(job.collages); ++collage) {
+    for (int top = rows.top; top < rows.bottom; top += kRowsPerTask) {
+      RowTask& task = tasks.emplace_back(RowTask{collage, {top, lesser(top + kRowsPerTask, rows.bottom)}, {}});
+      for (int y = top; y < task.rows.bottom; ++y)
+        find_runs(&plan.cards[collage * job.count], job.count, y, crossings, task.runs);
+    }
+  }
+  return tasks;
+}
+
+void scale_textures(const RasterPlan& plan, const std::vector<CardWork>& works, uint8_t* scratch, int threads) {
+  constexpr size_t kBandsPerTask = kRowsPerTask / kBand;
+  std::vector<std::pair<size_t, size_t>> tasks;
+  for (size_t card = 0; card < works.size(); ++card)
+    for (size_t band = 0; band < works[card].needed.size(); band += kBandsPerTask) tasks.emplace_back(card, band);
+  parallel_for(tasks.size(), threads, [&](size_t k) {
+    const auto [card, first_band] = tasks[k];
+    const std::vector<Span>& needed = works[card].needed;
+    const std::unique_ptr<uint8_t[]> work(new uint8_t[band_work_bytes(plan.cards[card])]);
+    for (size_t band = first_band; band < lesser(first_band + kBandsPerTask, needed.size()); ++band)
+      if (!needed[band].empty()) scale_band(plan.cards[card], int(band) * kBand, needed[band], scratch, work.get());
+  });
+}
+
+// All memory is allocated outside the VECTORISED functions, since an exception cannot pass through one.
+void rasterize_strip(const RasterJob& job, Rows rows, int threads) {
   const RasterPlan plan = plan_raster(job, rows, false);
   const Scratch scratch(plan.scratch_bytes);
-  if (size_t(job.collages) * job.width * job.height < 50'000) threads = 1;  // less work than starting a thread
 
-  // Everything is allocated out here: an exception cannot pass through a VECTORISED function.
-  std::vector<ColumnShear> shears(plan.cards.size());
+  std::vector<CardWork> works(plan.cards.size());
   parallel_for(plan.cards.size(), threads, [&](size_t k) {
     const CardPlan& card = plan.cards[k];
-    if (card.shear_y.taps > 1)
-      shears[k] = {std::vector<int16_t>(card.shear_y.taps * card.texture_stride), std::vector<int>(card.shear_y.count)};
-    fill_tables(card, scratch.get(), shears[k]);
+    works[k].needed.resize((card.scale_y.count + kBand - 1) / kBand);
+    if (card.shear_y.taps > 1) {
+      works[k].shear.weights.resize(card.shear_y.taps * card.texture_stride);
+      works[k].shear.run_ends.resize(card.shear_y.count);
+    }
+    fill_tables(card, scratch.get(), works[k].shear);
   });
 
-  std::vector<std::pair<const CardPlan*, int>> bands;
-  for (const CardPlan& card : plan.cards)
-    for (int top = 0; top < card.scale_y.count; top += kRowsATask) bands.emplace_back(&card, top);
-  parallel_for(bands.size(), threads, [&](size_t k) {
-    const auto [card, top] = bands[k];
-    const std::unique_ptr<uint8_t[]> work(
-        new uint8_t[(2 * in_quads(card->columns) + in_quads(card->scale_x.count)) * kBlock]);
-    scale_rows(*card, top, scratch.get(), work.get());
-  });
+  const std::vector<RowTask> tasks = find_tasks(job, plan, rows);
+  for (const RowTask& task : tasks) {
+    for (const Run& run : task.runs) {
+      const size_t card = task.collage * job.count + run.card;
+      if (!run.pictured.empty()) mark_needed(plan.cards[card], scratch.get(), run, works[card].needed);
+    }
+  }
+  scale_textures(plan, works, scratch.get(), threads);
 
-  const size_t tasks = (rows.bottom - rows.top + kRowsATask - 1) / kRowsATask;
-  parallel_for(job.collages * tasks, threads, [&](size_t k) {
-    std::vector<uint8_t> lines(2 * line_bytes(job.width));
-    std::vector<float> alpha(job.width + kBlock, 1.f);
-    std::vector<Crossing> crossings(job.count);
-    const size_t collage = k / tasks, first = collage * job.count;
-    const int top = rows.top + int(k % tasks) * kRowsATask;
-    draw_rows(job, &plan.cards[first], &shears[first], int(collage), {top, lesser(top + kRowsATask, rows.bottom)},
-              scratch.get(), lines.data(), alpha.data(), crossings.data());
+  int widest_mask = 0;
+  for (const CardPlan& card : plan.cards) widest_mask = greater(widest_mask, card.mask.width);
+  parallel_for(tasks.size(), threads, [&](size_t k) {
+    Lines lines(job.width, widest_mask);
+    const size_t first = tasks[k].collage * job.count;
+    draw_rows(job, &plan.cards[first], &works[first], tasks[k], scratch.get(), lines);
   });
 }
 
@@ -347,12 +398,14 @@ void rasterize_part(const RasterJob& job, Rows rows, int threads) {
 
 // A poster is drawn in strips: its textures would take more memory than the poster itself.
 void rasterize_on_cpu(const RasterJob& job, int threads) {
+  const size_t pixels = size_t(job.width) * job.height;
 #ifdef __GLIBC__
   // Decoding for a poster leaves tens of megabytes of holes in the heap.
-  if (size_t(job.width) * job.height > 4 * kStripPixels) malloc_trim(0);
+  if (pixels > 4 * kStripPixels) malloc_trim(0);
 #endif
-  const int rows = job.collages > 1 ? job.height : greater(kStripPixels / job.width, 4 * kRowsATask);
-  for (int top = 0; top < job.height; top += rows) rasterize_part(job, {top, lesser(top + rows, job.height)}, threads);
+  if (pixels * job.collages < kPixelsWorthAThread) threads = 1;
+  const int rows = job.collages > 1 ? job.height : greater(kStripPixels / job.width, 4 * kRowsPerTask);
+  for (int top = 0; top < job.height; top += rows) rasterize_strip(job, {top, lesser(top + rows, job.height)}, threads);
 }
 
 }  // namespace collage

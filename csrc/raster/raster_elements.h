@@ -1,7 +1,7 @@
 // The rasterizer as the GPU runs it: one small body for each tap list, texel and pixel.
 #pragma once
 
-#include "raster/raster.h"
+#include "raster/compose.h"
 
 namespace collage {
 
@@ -19,7 +19,7 @@ struct FillTaps {
   const CardPlan* cards;
   uint8_t* scratch;
   HOST_DEVICE void operator()(size_t group, size_t i) const {
-    const Axis& axis = cards[group / 4].axis(int(group % 4));
+    const Axis& axis = cards[group / CardPlan::kAxes].axis(int(group % CardPlan::kAxes));
     if (i < size_t(axis.count)) fill_taps(axis, int(i), scratch);
   }
 };
@@ -51,6 +51,7 @@ struct ScaleAcross {
         scratch + card.squeezed + (size_t(y) * card.columns + axis.firsts(scratch)[x] - card.first_column) * 3;
     uint8_t* texel = scratch + card.texture + y * card.texture_stride + x * 3;
     filter_pixel(first, 3, axis.weights(scratch, x), axis.taps, texel);
+    if (card.fill.levels) fill_texel(card, x, y, texel);
   }
 };
 
@@ -75,9 +76,23 @@ struct DrawPixel {
   uint8_t* scratch;
 
   HOST_DEVICE void sample(const CardPlan& card, int x, int y, uint8_t* levels) const {
-    const int row = y - card.pictured.top, first = x + card.shear_x.firsts(scratch)[row];
+    const int row = y - card.pictured.top;
+    const int first = x + card.shear_x.firsts(scratch)[row];
     filter_pixel(scratch + card.slid + row * card.texture_stride + first * 3, 3, card.shear_x.weights(scratch, row),
                  card.shear_x.taps, levels);
+  }
+
+  HOST_DEVICE Mix mix_at(const CardPlan& card, int x, int y, float alpha) const {
+    const float mask = mask_at(card, float(x), float(y));
+    return job.blend ? blended_mix(card, float(x), float(y), mask, alpha)
+                     : stacked_mix(card, float(x), float(y), mask, alpha);
+  }
+
+  // The highest card that hides all below it at this pixel. Finding it costs no reads of a texture.
+  HOST_DEVICE int lowest_seen(const CardPlan* own, int x, int y) const {
+    int k = job.count - 1;
+    while (k > 0 && !(own[k].touched.has(x, y) && mix_at(own[k], x, y, 1).keep == 0)) --k;
+    return k;
   }
 
   HOST_DEVICE void operator()(size_t collage, size_t i) const {
@@ -85,18 +100,22 @@ struct DrawPixel {
     uint8_t levels[3] = {0, 0, 0};
     float alpha = 0;
     int16_t owner = -1;
-    for (int k = 0; k < job.count; ++k) {
-      const CardPlan& card = cards[collage * job.count + k];
+    const CardPlan* own = cards + collage * job.count;
+    for (int k = lowest_seen(own, x, y); k < job.count; ++k) {
+      const CardPlan& card = own[k];
       if (!card.touched.has(x, y)) continue;
-      const Mix mix = mix_at(card, float(x), float(y), alpha);
+      const Mix mix = mix_at(card, x, y, alpha);
       uint8_t photo[3] = {0, 0, 0};
       if (mix.photo > 0 && card.pictured.has(x, y)) sample(card, x, y, photo);
-      for (int c = 0; c < 3; ++c) levels[c] = mix_level(mix, levels[c], photo[c], card.finish.border_colour[c]);
+      for (int c = 0; c < 3; ++c) levels[c] = mix_level(mix, levels[c], photo[c], card.finish.frame_colour[c]);
       alpha = mix.alpha;
       if (takes_pixel(mix, owner)) owner = int16_t(card.index);
     }
     const size_t at = collage * job.width * job.height + i;
-    for (int c = 0; c < 3; ++c) job.pixels[at * 3 + c] = over_background(levels[c], alpha, job.finish.background[c]);
+    if (job.blend) alpha = alpha_of_weights(alpha);
+    uint8_t* out = job.pixels + at * 3;
+    for (int c = 0; c < 3; ++c)
+      out[c] = over_background(levels[c], alpha, job.over_pixels ? out[c] : job.finish.background[c]);
     if (job.owners) job.owners[at] = owner;
     if (job.alpha) job.alpha[at] = alpha_level(alpha);
   }
@@ -105,15 +124,17 @@ struct DrawPixel {
 template <class Executor>
 void run(const RasterJob& job, Executor& executor) {
   const RasterPlan plan = plan_raster(job, {0, job.height}, true);
-  size_t samples = 0, squeezed = 0, texels = 0;
+  size_t samples = 0;
+  size_t squeezed = 0;
+  size_t texels = 0;
   for (const CardPlan& card : plan.cards) {
-    for (int which = 0; which < 4; ++which) samples = greater(samples, size_t(card.axis(which).count));
+    for (int which = 0; which < CardPlan::kAxes; ++which) samples = greater(samples, size_t(card.axis(which).count));
     squeezed = greater(squeezed, size_t(card.columns) * card.scale_y.count);
     texels = greater(texels, size_t(card.scale_x.count) * greater(card.scale_y.count, card.shear_x.count));
   }
   const CardPlan* cards = executor.upload(plan.cards.data(), plan.cards.size());
   uint8_t* scratch = executor.template allocate<uint8_t>(plan.scratch_bytes);
-  executor.for_each(plan.cards.size() * 4, samples, FillTaps{cards, scratch});
+  executor.for_each(plan.cards.size() * CardPlan::kAxes, samples, FillTaps{cards, scratch});
   executor.for_each(plan.cards.size(), squeezed, ScaleDown{cards, scratch});
   executor.for_each(plan.cards.size(), texels, ScaleAcross{cards, scratch});
   executor.for_each(plan.cards.size(), texels, SlideColumns{cards, scratch});

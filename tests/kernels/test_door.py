@@ -35,7 +35,7 @@ def card_with(column, value):
         {"cards": card_with(2, 0)},
         {"cards": card_with(3, np.inf)},
         {"cards": card_with(4, 2)},
-        {"cards": card_with(8, 1.5)},
+        {"cards": card_with(8, -0.5)},
         {"cards": card_with(10, -1)},
         {"views": [[0, 0, 0, 1]]},
         {"pixels": np.zeros((1, 9, 9, 4), np.uint8)},
@@ -43,6 +43,12 @@ def card_with(column, value):
         {"pixels": np.broadcast_to(np.uint8(0), (1, 9, 9, 3))},
         {"owners": np.zeros((1, 8, 9), np.int16)},
         {"shadow": np.nan},
+        {"caption_band": -1},
+        {"clip": [0, 0, 0, 1]},
+        {"masks": [None, None]},
+        {"masks": [(PHOTO, [0, 0, 1, 1])]},
+        {"masks": [(np.zeros((2, 2), np.uint8), [0, 0, np.nan, 1])]},
+        {"fills": [PHOTO[..., 0]]},
     ],
 )
 def test_rasterize_refuses(changes):

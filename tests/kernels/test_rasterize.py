@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import twins
@@ -123,3 +125,69 @@ def test_padded_and_flipped_photos_are_read_in_place():
     for source, out in zip((photo, photo.copy()), outputs, strict=True):
         _native.rasterize([source], cards, [VIEW], out)
     assert (outputs[0] == outputs[1]).all()
+
+
+def test_a_caption_band_deepens_only_the_bottom_frame(device):
+    finish = {"border": 0.025, "caption_band": 0.1, "border_colour": (255, 0, 0), "background": (0, 0, 255)}
+    column = draw(device, [flat(90)], [make_card(0.5, 0.375, 0.5, 0.25)], **finish)[0][:, 60]
+    assert np.flatnonzero(column[:, 0] == 255).tolist() == [27, 28, 29, *range(60, 75)]
+
+
+def test_nothing_is_drawn_outside_the_clip(device):
+    alpha = draw(device, [flat(90)], [make_card(0.5, 0.375, 2, 2, 7)], clip=[0.1, 0.2, 0.9, 0.5], shadow=0.1)[2]
+    assert (alpha[24:60, 12:108] == 255).all() and np.count_nonzero(alpha) == 36 * 96
+
+
+def test_cards_are_drawn_over_a_backdrop(device):
+    backdrop = np.random.default_rng(0).integers(256, size=(1, 90, 120, 3), dtype=np.uint8)
+    pixels, cards = device.put(backdrop.copy()), [[make_card(0.5, 0.375, 0.5, 0.25)]]
+    _native.rasterize([device.put(flat(90))], cards, [VIEW], pixels, background=None, launch=device.launch)
+    backdrop[0, 30:60, 30:90] = 90
+    assert (device.get(pixels) == backdrop).all()
+
+
+def test_a_fill_shows_where_the_crop_leaves_the_photo(device):
+    photo = np.random.default_rng(0).integers(256, size=(90, 60, 3), dtype=np.uint8)
+    card = make_card(0.5, 0.375, 1, 0.75, crop=(-0.5, 0, 1.5, 1))
+    pixels = draw(device, [photo], [card], fills=[device.put(flat(7))])[0]
+    assert (pixels[:, 30:90] == photo).all() and (pixels[:, :30] == 7).all() and (pixels[:, 90:] == 7).all()
+
+
+@pytest.mark.parametrize("angle", [0, 5])
+def test_a_cut_out_has_no_frame_and_shows_what_is_under_it(device, angle):
+    mask = np.repeat(np.uint8([[255, 0]]), 20, 1)
+    photo = np.dstack([mask // 255 * 200] * 3)
+    cards = [make_card(0.5, 0.375, 2, 2), make_card(0.5, 0.375, 0.5, 0.5, angle, layer=1)]
+    masks = [None, (device.put(mask), [0, 0, 1, 1])]
+    row = draw(device, [flat(90), photo], cards, masks=masks, border=0.05, shadow=0.05)[0][45, :, 0]
+    assert (row[32:55] == 200).all() and (row[:29] == 90).all() and (row[65:] == 90).all()
+
+
+def test_a_blend_is_the_weighted_mean_and_hides_the_background(device):
+    ramp = np.linspace(0, 255, 120).round().astype(np.uint8)[None]
+    cards = [make_card(0.5, 0.375, 1, 0.75)] * 2
+    masks = [(device.put(mask), [0, 0, 1, 1]) for mask in (ramp, 255 - ramp)]
+    pixels = draw(device, [flat(255), flat(0)], cards, masks=masks, blend=True)[0]
+    assert np.abs(pixels[..., 0].astype(int) - ramp).max() <= 1
+    empty = [(device.put(0 * ramp), [0, 0, 1, 1])] * 2
+    pixels, _, alpha = draw(device, [flat(40), flat(40)], cards, masks=empty, blend=True)
+    assert (pixels == 40).all() and (alpha == 255).all()
+
+
+@pytest.mark.parametrize("blend", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_skipping_what_is_hidden_changes_no_pixel(device, blend, seed):
+    rng = np.random.default_rng(seed)
+    photos = [rng.integers(256, size=(*rng.integers(1, 300, 2), 3), dtype=np.uint8) for _ in range(8)]
+    cards = twins.random_cards(rng, 8)
+    cards[::2, 4], cards[:3, 6] = 0, -0.4
+    masks = [rng.integers(-200, 900, (5, 7)).clip(0, 255).astype(np.uint8) for _ in range(4)]
+    options = {"border": 0.01, "caption_band": 0.04, "shadow": 0.03, "clip": [0.1, 0.05, 0.8, 0.7], "blend": blend}
+
+    def drawn(device):
+        placed = [None] * 4 + [(device.put(mask), [-0.1, 0, 1, 1.2]) for mask in masks]
+        fills = [device.put(photo) for photo in photos[::-1]]
+        return draw(device, photos, cards, (280, 210), masks=placed, fills=fills, **options)[0].astype(int)
+
+    reference = SimpleNamespace(put=np.asarray, get=np.asarray, launch=_native.Launch(emulate_gpu=True))
+    assert np.abs(drawn(device) - drawn(reference)).max() <= 1
