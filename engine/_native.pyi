@@ -41,6 +41,7 @@ def rasterize(
     border: float = 0,
     corner: float = 0,
     shadow: float = 0,
+    gutter: float = 0,  # what lies between upright cards, so that it can be made a whole number of pixels
     caption_band: float = 0,  # by which the bottom border is deeper
     border_colour: Sequence[int] = ...,
     background: Sequence[int] | None = ...,  # None draws over what `pixels` holds
@@ -84,3 +85,13 @@ def fit_seams(
 
 def tabulate_moves(wishes: np.ndarray, cells: np.ndarray, canvas: Sequence[float]) -> np.ndarray:
     """[B, N, N]: what each photo would cost in each cell."""
+
+def decode_reduced_jpeg(
+    content: bytes,
+    start: int,  # of the scan's data
+    components: Sequence[tuple[int, int, bytes, bytes, bytes]],  # blocks across and down; quantization, DC, AC tables
+    restart_interval: int,
+    shrink: int,  # 4 or 8
+    pixels: np.ndarray,  # out: [h, w, 3] uint8
+) -> bool:
+    """A sequential YCbCr scan, on the CPU. False if it has any flaw."""

@@ -83,7 +83,7 @@ std::vector<Decal> checked_fills(const std::vector<py::object>& fills, size_t ca
 
 void rasterize(const std::vector<py::object>& photos, const Table<double>& cards, const Table<double>& views,
                py::handle pixels, py::handle owners, py::handle alpha, bool draft, float border, float corner,
-               float shadow, float caption_band, Colour border_colour, std::optional<Colour> background,
+               float shadow, double gutter, float caption_band, Colour border_colour, std::optional<Colour> background,
                const std::optional<Table<double>>& clip, const std::vector<std::optional<Mask>>& masks,
                const std::vector<py::object>& fills, bool blend, const Launch& launch) {
   RasterJob job{};
@@ -116,6 +116,8 @@ void rasterize(const std::vector<py::object>& photos, const Table<double>& cards
   job.masks = mask_decals.data();
   job.fills = fill_decals.data();
   job.blend = blend;
+  require(is_length(gutter), "the gutter", "is out of range");
+  job.gutter = gutter;
   if (clip) job.clip = checked_boxes(*clip, {4}, "the clip");
 
   require(is_length(border) && is_length(caption_band) && is_length(corner) && is_length(shadow),
@@ -181,7 +183,7 @@ void bind_pixel_kernels(py::module_& module) {
   using namespace py::literals;
   module.def("rasterize", rasterize, "photos"_a, "cards"_a, "views"_a, "pixels"_a, py::kw_only(),
              "owners"_a = py::none(), "alpha"_a = py::none(), "draft"_a = false, "border"_a = 0, "corner"_a = 0,
-             "shadow"_a = 0, "caption_band"_a = 0, "border_colour"_a = Colour{255, 255, 255},
+             "shadow"_a = 0, "gutter"_a = 0, "caption_band"_a = 0, "border_colour"_a = Colour{255, 255, 255},
              "background"_a = Colour{255, 255, 255}, "clip"_a = py::none(), "masks"_a = py::tuple(),
              "fills"_a = py::tuple(), "blend"_a = false, "launch"_a = Launch{});
   module.def("cut_windows", cut_windows, "sources"_a, "windows"_a, "out"_a, py::kw_only(), "launch"_a = Launch{});

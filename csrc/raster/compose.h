@@ -11,8 +11,6 @@ constexpr float kShadowSpread = 0.7f;  // how far it reaches outside its own out
 
 // In a blend, every card has some weight wherever it lies, so that no background comes through between two masks.
 constexpr float kLeastWeight = 1.f / 1024;
-// A mask at its top level outweighs all others, so that what it hides need not be drawn.
-constexpr float kSolidWeight = 1024;
 
 HOST_DEVICE float lerp(float from, float to, float share) { return from + (to - from) * share; }
 
@@ -128,13 +126,13 @@ HOST_DEVICE Mix stacked_mix(const CardPlan& card, float x, float y, float mask, 
   return {keep, cover.photo, cover.card - cover.photo, lesser(shaded + opacity, 1.f)};
 }
 
-// A running weighted mean.
+// A running weighted mean. A mask at its top level starts it afresh, so that what lies below need not be drawn.
 HOST_DEVICE Mix blended_mix(const CardPlan& card, float x, float y, float mask, float weights) {
   const bool inside = (fabsf(card.across.at(x, y)) <= card.across.half) & (fabsf(card.down.at(x, y)) <= card.down.half);
   const bool solid = inside & (mask >= 255);
   const float weight = greater(mask * (1 / 255.f), kLeastWeight) * float(inside);
   const float share = greater(weight / greater(weights + weight, kLeastWeight), float(solid));
-  return {1 - share, share, 0, greater(weights + weight, kSolidWeight * float(solid))};
+  return {1 - share, share, 0, weights * float(!solid) + weight};
 }
 
 HOST_DEVICE uint8_t mix_level(const Mix& mix, uint8_t below, uint8_t photo, float frame) {

@@ -47,6 +47,7 @@ struct RasterJob {
   // True: masks are weights, and a pixel is the weighted mean of the cards that cover it.
   // False: a mask is the alpha of a cut-out, whose photo is premultiplied and gets no frame or shadow.
   bool blend;
+  double gutter;     // between upright cards, in canvas units; it is drawn as a whole number of pixels
   bool over_pixels;  // the output already holds a backdrop, which takes the place of the background colour
   uint8_t* pixels;   // [collages, height, width, 3]
   int16_t* owners;   // [collages, height, width] or null: the card that shows, or -1

@@ -230,7 +230,7 @@ void draw_run(const CardPlan& card, const ColumnShear& shear, uint8_t* scratch, 
     card.blend ? mix_span<true>(card, row, span, levels, frame_colour)
                : mix_span<false>(card, row, span, levels, frame_colour);
   std::copy(photo_from(solid.left), photo_from(solid.right), row.pixels + solid.left * 3);
-  std::fill(row.alpha + solid.left, row.alpha + solid.right, card.blend ? kSolidWeight : 1.f);
+  std::fill(row.alpha + solid.left, row.alpha + solid.right, 1.f);
   if (row.owners) std::fill(row.owners + solid.left, row.owners + solid.right, int16_t(card.index));
 }
 

@@ -36,17 +36,21 @@ struct CardAxis {
 // Keeps a seam that lies on half a pixel off the tie, so that the cards on both sides round it alike.
 constexpr double kOffTheTie = 0.0123;
 
-Ruler make_ruler(const CardAxis& axis, double fade_low, double fade_high, bool snap) {
+// A gutter or a frame that is meant to show keeps one pixel.
+double whole_pixels(double width) { return std::round(width > 0.25 ? std::max(width, 1.0) : width); }
+
+Ruler make_ruler(const CardAxis& axis, double fade_low, double fade_high, double gutter, bool snap) {
   const double pixels = 1 / std::hypot(axis.position.per_x, axis.position.per_y);
   Linear position = axis.position.scaled(pixels);
   double half = axis.extent / 2 * pixels;
   // Edges go to whole pixels, for crisp seams and even gutters. The photo itself does not move.
   if (snap && fade_low + fade_high == 0) {
+    half += (gutter * pixels - whole_pixels(gutter * pixels)) / 2;
     const double middle = 1 - position.at_origin + kOffTheTie;
     const double low = std::floor(middle - half);
     const double high = std::floor(middle + half);
     position.at_origin = 0.5 - (low + high) / 2;
-    half = (high - low) / 2;
+    half = std::max(high - low, 0.0) / 2;
   }
   // Within one pixel, the edge's own ramp is the fade.
   const auto in_pixels = [&](double fade) { return fade * pixels < 1 ? 0.f : float(fade * pixels); };
@@ -135,7 +139,8 @@ Viewport make_viewport(const RasterJob& job, const Box& view, Rows rows) {
 Finish in_pixels(Finish finish, double unit, bool is_bare, bool snap) {
   for (float* length : {&finish.frame, &finish.caption_band, &finish.shadow})
     *length = is_bare ? 0 : *length / float(unit);
-  if (snap) finish.caption_band = std::round(finish.caption_band);
+  if (snap)
+    for (float* length : {&finish.frame, &finish.caption_band}) *length = float(whole_pixels(*length));
   finish.corner = float(finish.corner / unit);
   return finish;
 }
@@ -154,8 +159,8 @@ CardPlan plan_card(const RasterJob& job, size_t index, const Viewport& view, boo
   CardPlan plan{};
   plan.photo = job.photos[index];
   plan.blend = job.blend;
-  plan.across = make_ruler(across, card.feather.left, card.feather.right, snap);
-  plan.down = make_ruler(down, card.feather.top, card.feather.bottom, snap);
+  plan.across = make_ruler(across, card.feather.left, card.feather.right, job.gutter, snap);
+  plan.down = make_ruler(down, card.feather.top, card.feather.bottom, job.gutter, snap);
   plan.finish = in_pixels(job.finish, view.unit_x, job.blend || mask.levels, snap);
   plan.finish.corner = job.blend ? 0 : std::min({plan.finish.corner, plan.across.half, plan.down.half});
   plan.reach = plan.finish.frame + plan.finish.shadow + 0.5f;
@@ -170,8 +175,8 @@ CardPlan plan_card(const RasterJob& job, size_t index, const Viewport& view, boo
     const double reach_y = (cos * card.height + std::abs(sin) * card.width) / 2 + kDiagonal * margin * view.unit_y;
     return view.pixels_in({card.x - reach_x, card.y - reach_y, card.x + reach_x, card.y + reach_y});
   };
-  plan.touched = area_within(plan.reach + plan.finish.caption_band);
-  plan.pictured = area_within(std::min(plan.reach, 1.f));
+  plan.touched = area_within(std::max(plan.reach, 1.f) + plan.finish.caption_band);
+  plan.pictured = area_within(1);
   if (plan.pictured.top == plan.pictured.bottom) return plan;
 
   const Box& crop = card.crop;

@@ -91,16 +91,11 @@ inline void find_runs(const CardPlan* cards, int count, int y, std::vector<Run>&
     if (cards[k].touched.has_row(y)) crossings.push_back(cross(cards[k], k, y));
 
   for (const Run& own : crossings) {
-    // In a blend, the solid part of a lower card hides too, unless this card is solid there as well.
-    const auto hides = [&](const Run& other) {
-      if (other.card >= own.card) return other.card > own.card;
-      return cards[own.card].blend && other.solid.within(own.solid).empty();
-    };
     for (Span rest = own.all; !rest.empty();) {
       Span hidden{rest.right, rest.right};
       for (const Run& other : crossings) {
         const Span part = other.solid.within(rest);
-        if (!part.empty() && part.left < hidden.left && hides(other)) hidden = part;
+        if (other.card > own.card && !part.empty() && part.left < hidden.left) hidden = part;
       }
       if (rest.left < hidden.left) runs.push_back(own.within({rest.left, hidden.left}));
       rest.left = hidden.right;

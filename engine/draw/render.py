@@ -1,13 +1,15 @@
 """Draws a layout once, at full size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from collage_engine import _native
 from collage_engine.analyse.analysis import signature_of
+from collage_engine.draw.backdrop import backdrop_of, cover
+from collage_engine.draw.sheets import is_cut_out, sheets_of
 from collage_engine.errors import LayoutError
 from collage_engine.layout import geometry as card
 from collage_engine.layout.page import Page
@@ -18,8 +20,11 @@ from collage_engine.load.scale import LARGEST_GUESS, MOST_SURPLUS, SHARP_HEADROO
 from collage_engine.load.sources import Source
 from collage_engine.runtime.backends.base import Backend, Buffer
 from collage_engine.runtime.cores import Cores
+from collage_engine.runtime.files import PathLike
 
 SIGNATURE_TOLERANCE = 7.0  # mean grey levels; a resized or re-encoded copy stays well inside
+LARGEST_ASPECT_ERROR = 0.005
+LARGEST_ROUNDING = 0.02  # what rounding a small copy to whole pixels may add to that
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Picture:
     pixels: np.ndarray  # [H, W, 3]; laid on white where the background is transparent
     alpha: np.ndarray | None
     matrices: np.ndarray  # [N, 2, 3]
+    polygons: np.ndarray  # [N, 4, 2]: each card's corners in output pixels, clockwise from its top left
 
 
 def draw(
@@ -36,65 +42,68 @@ def draw(
     held: Sequence[Decoded | None],
     backend: Backend,
     cores: Cores,
+    font: PathLike | None = None,
 ) -> Picture:
     """`held` has the photos that are already decoded, and known to be the layout's."""
-    cards, view, background = layout.card_array(), output_view(layout, page), layout.background or WHITE
-    width, height = page.pixels
-    needs = card.photo_areas(cards) * (width * height / card.areas(view))
-    guess = first_guess(page, len(cards))
+    if layout.font and not font:
+        raise LayoutError(f"the layout's words are set in {layout.font}: give that file as font=")
+    cards = layout.card_array()
+    view = output_view(layout, page)
+    zoom = page.pixels[0] / card.sizes(view)[0]
+    photos = _sharp_photos(layout, page, card.photo_areas(cards) * zoom**2, sources, held, backend, cores)
 
-    def suffices(decoded: Decoded | None, k: int) -> bool:
-        return bool(
-            decoded
-            and decoded.laid_on in (None, background)
-            and (SLACK * decoded.area >= needs[k] or not decoded.is_reduced)
-        )
-
-    def decode(k: int) -> Decoded:
-        # By the rule that `generate` follows, so that a saved layout gives the same pixels.
-        decoded = held[k]
-        if not decoded:
-            could_do = SLACK * MOST_SURPLUS * guess >= needs[k]
-            decoded = sources[k].decode(guess if could_do else SHARP_HEADROOM * needs[k], background)
-            _check_identity(layout.cards[k].photo, sources[k], decoded, backend)
-        return decoded if suffices(decoded, k) else sources[k].decode(SHARP_HEADROOM * needs[k], background)
-
-    missing = [k for k, decoded in enumerate(held) if not suffices(decoded, k)]
-    # A poster's largest photos go first, while little else is held. Otherwise the slowest do.
-    missing.sort(key=lambda k: (max(needs[k], LARGEST_GUESS), sources[k].effort()), reverse=True)
-    fresh = dict(zip(missing, cores.map(decode, missing), strict=True))
-    photos = [decoded for k, old in enumerate(held) if (decoded := fresh.get(k, old))]
+    cut_outs = {k: photo for k, photo in enumerate(photos) if is_cut_out(photo, layout)}
+    buffers = [backend.upload(photo.pixels) for photo in photos]
     with cores.borrow() as threads:
-        pixels, alpha = paint(layout, page, [backend.upload(photo.pixels) for photo in photos], backend, threads)
-    matrices = to_output(cards, view, page, np.array([photo.size for photo in photos]))
-    origins = np.array([(source.trim or (0, 0))[:2] for source in sources])
+        pixels, alpha = paint(layout, page, buffers, backend, threads, cut_outs)
+    if layout.heading or layout.captions:
+        from collage_engine.draw.words import write_words  # Pillow's text modules are slow to import
+
+        write_words(layout, view, pixels, alpha, font)
+
+    matrices = _to_output(cards, view, zoom, np.array([photo.size for photo in photos]))
+    origins = np.array([source.origin for source in sources])
     matrices[:, :, 2] -= np.einsum("nij,nj->ni", matrices[:, :, :2], origins)
-    return Picture(pixels, alpha, matrices)
+    return Picture(pixels, alpha, matrices, zoom * (card.corners(cards) - view[:2]))
 
 
 def paint(
-    layout: LayoutRecord, page: Page, photos: Sequence[Buffer], backend: Backend, threads: int = 1
+    layout: LayoutRecord,
+    page: Page,
+    photos: Sequence[Buffer],
+    backend: Backend,
+    threads: int = 1,
+    cut_outs: Mapping[int, Decoded] | None = None,
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    view, (width, height) = output_view(layout, page), page.pixels
-    long_side, background = card.sizes(np.array(layout.view)).max(), layout.background or WHITE
+    """The pixels and the alpha of everything but the words. `cut_outs` are by the position of their card."""
+    view = output_view(layout, page)
+    width, height = page.pixels
     pixels = backend.empty((1, height, width, 3), np.uint8)
     alpha = None if layout.background else backend.empty((1, height, width), np.uint8)
-    frame = layout.frame
-    if frame is None:
-        frame = layout.gap * long_side if layout.style == "overlay" and layout.cropped else 0
+    launch = backend.launch(threads)
     try:
+        backdrop = backdrop_of(layout, page)
+        if backdrop is not None:
+            cover(backend.upload(backdrop), pixels, launch)
+        sheets = sheets_of(layout, photos, cut_outs or {}, width / card.sizes(view)[0], backend)
         _native.rasterize(
-            photos,
-            layout.card_array()[None],
+            [sheet.photo for sheet in sheets],
+            np.array([[sheet.card for sheet in sheets]]),
             view[None],
             pixels,
             alpha=alpha,
-            border=frame,
-            corner=layout.corner * long_side,
-            shadow=layout.shadow * long_side,
-            border_colour=background,
-            background=background,
-            launch=backend.launch(threads),
+            border=layout.frame_width,
+            gutter=0 if layout.frame_width else layout.gap * layout.long_side,
+            caption_band=layout.caption_band,
+            corner=layout.corner * layout.long_side,
+            shadow=layout.shadow * layout.long_side,
+            border_colour=layout.shown_frame_colour,
+            background=(layout.background or WHITE) if backdrop is None else None,
+            clip=layout.clip,
+            masks=[sheet.mask for sheet in sheets],
+            fills=[sheet.fill for sheet in sheets],
+            blend=layout.seam > 0,
+            launch=launch,
         )
     except ValueError as error:
         raise LayoutError(f"the layout cannot be drawn: {error}") from error
@@ -105,18 +114,50 @@ def output_view(layout: LayoutRecord, page: Page) -> np.ndarray:
     """The layout's view, trimmed by the part of a pixel that rounding the short side costs: nothing is stretched."""
     view = np.array(layout.view)
     size = card.contained(card.sizes(view), np.array(page.pixels[0] / page.pixels[1]))
-    return card.for_sides(card.centres(view)) + card.OUTWARD * card.for_sides(size) / 2
+    return card.boxes_around(card.centres(view), size)
 
 
-def to_output(cards: np.ndarray, view: np.ndarray, page: Page, photo_sizes: np.ndarray) -> np.ndarray:
+def _sharp_photos(
+    layout: LayoutRecord,
+    page: Page,
+    needs: np.ndarray,
+    sources: Sequence[Source],
+    held: Sequence[Decoded | None],
+    backend: Backend,
+    cores: Cores,
+) -> list[Decoded]:
+    """Each card's photo, with about as many pixels as it `needs`, or more."""
+    background = layout.background or WHITE
+    guess = first_guess(page, len(sources))
+
+    def suffices(decoded: Decoded | None, k: int) -> bool:
+        if not decoded or decoded.laid_on not in (None, background):
+            return False
+        return bool(SLACK * decoded.area >= needs[k] or not decoded.is_reduced)
+
+    def decode(k: int) -> Decoded:
+        # By the rule that `generate` follows, so that a saved layout gives the same pixels.
+        decoded = held[k]
+        if not decoded:
+            guess_could_do = SLACK * MOST_SURPLUS * guess >= needs[k]
+            decoded = sources[k].decode(guess if guess_could_do else SHARP_HEADROOM * needs[k], background)
+            _check_identity(layout.cards[k].photo, sources[k], decoded, backend)
+        return decoded if suffices(decoded, k) else sources[k].decode(SHARP_HEADROOM * needs[k], background)
+
+    missing = [k for k, decoded in enumerate(held) if not suffices(decoded, k)]
+    # A poster's largest photos go first, while little else is held. Otherwise the slowest do.
+    missing.sort(key=lambda k: (max(needs[k], LARGEST_GUESS), sources[k].effort()), reverse=True)
+    fresh = dict(zip(missing, cores.map(decode, missing), strict=True))
+    return [decoded for k, old in enumerate(held) if (decoded := fresh.get(k, old))]
+
+
+def _to_output(cards: np.ndarray, view: np.ndarray, zoom: float, photo_sizes: np.ndarray) -> np.ndarray:
     """[N, 2, 3]: from each photo's pixels to the output's."""
-    zoom = page.pixels[0] / card.sizes(view)[0]
-    cos, sin, crops = np.cos(cards[:, card.ANGLE]), np.sin(cards[:, card.ANGLE]), cards[:, card.CROP]
+    crops = cards[:, card.CROP]
     scales = zoom * cards[:, card.SIZE] / (card.sizes(crops) * photo_sizes)
-    linear = np.moveaxis(np.array([[cos, -sin], [sin, cos]]), -1, 0) * scales[:, None]
-    shifts = zoom * (cards[:, card.CENTRE] - view[:2]) - np.einsum(
-        "nij,nj->ni", linear, card.centres(crops) * photo_sizes
-    )
+    linear = card.rotations(cards) * scales[:, None]
+    crop_centres = np.einsum("nij,nj->ni", linear, card.centres(crops) * photo_sizes)
+    shifts = zoom * (cards[:, card.CENTRE] - view[:2]) - crop_centres
     return np.concatenate([linear, shifts[..., None]], -1)
 
 
@@ -125,5 +166,5 @@ def _check_identity(photo: StoredPhoto, source: Source, decoded: Decoded, backen
     difference = np.abs(signature_of(backend.upload(decoded.pixels), backend).ravel() - expected).mean()
     rounding = 1 / min(*photo.size, *decoded.size)
     stretch = abs(math.log(decoded.size[0] / decoded.size[1] / photo.aspect))
-    if difference > SIGNATURE_TOLERANCE or stretch > 0.005 + min(rounding, 0.02):
+    if difference > SIGNATURE_TOLERANCE or stretch > LARGEST_ASPECT_ERROR + min(rounding, LARGEST_ROUNDING):
         raise LayoutError(f"{source.name} is not the photo that the layout has at index {photo.index} ({photo.name})")

@@ -32,9 +32,75 @@ def for_sides(pairs: np.ndarray) -> np.ndarray:
     return np.concatenate([pairs, pairs], -1)
 
 
+def grown(boxes: np.ndarray, by: float | np.ndarray) -> np.ndarray:
+    """Each side moved outward by one length, or by its own."""
+    return boxes + OUTWARD * by
+
+
+def boxes_around(middles: np.ndarray, extents: np.ndarray) -> np.ndarray:
+    return grown(for_sides(middles), for_sides(extents) / 2)
+
+
+def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Its sizes are negative where the boxes do not meet."""
+    return np.concatenate([np.maximum(first, second)[..., :2], np.minimum(first, second)[..., 2:]], -1)
+
+
+def upright_boxes(cards: np.ndarray) -> np.ndarray:
+    """Each card's box, were it not tilted."""
+    return boxes_around(cards[..., CENTRE], cards[..., SIZE])
+
+
+def rotations(cards: np.ndarray) -> np.ndarray:
+    """[..., 2, 2]: from each card's own axes to the canvas's."""
+    cos = np.cos(cards[..., ANGLE])
+    sin = np.sin(cards[..., ANGLE])
+    return np.stack([cos, -sin, sin, cos], -1).reshape(*cos.shape, 2, 2)
+
+
+def to_canvas(cards: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points [..., P, 2] along each card's own axes, from its centre, as points of the canvas."""
+    return points @ rotations(cards).swapaxes(-1, -2) + cards[..., None, CENTRE]
+
+
+def from_canvas(cards: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The inverse of `to_canvas`."""
+    return (points - cards[..., None, CENTRE]) @ rotations(cards)
+
+
+def corners(cards: np.ndarray) -> np.ndarray:
+    """[..., 4, 2] on the canvas, clockwise from the top left."""
+    return to_canvas(cards, cards[..., None, SIZE] * [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+
+
+def photo_boxes(cards: np.ndarray) -> np.ndarray:
+    """The box of each whole photo, in shares of its card."""
+    crops = cards[..., CROP]
+    return (UNIT_BOX - for_sides(crops[..., :2])) / for_sides(sizes(crops))
+
+
+def box_within(outer: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """A box that is given in shares of `outer`, in the units of `outer`."""
+    return for_sides(outer[..., :2]) + shares * for_sides(sizes(outer))
+
+
+def shares_of(outer: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The inverse of `box_within`."""
+    return (boxes - for_sides(outer[..., :2])) / for_sides(sizes(outer))
+
+
+def reshaped(cards: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Upright cards in other boxes, with their photos where they were."""
+    result = cards.copy()
+    result[..., CROP] = box_within(cards[..., CROP], shares_of(upright_boxes(cards), boxes))
+    result[..., CENTRE] = centres(boxes)
+    result[..., SIZE] = sizes(boxes)
+    return result
+
+
 def photo_areas(cards: np.ndarray) -> np.ndarray:
     """The area that each whole photo would take on the canvas at its card's scale."""
-    return cards[..., 2] * cards[..., 3] / areas(cards[..., CROP])
+    return cards[..., SIZE].prod(-1) / areas(cards[..., CROP])
 
 
 def contained(places: np.ndarray, aspects: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A collage as plain data, free of any resolution, and its JSON file."""
 
 import json
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 import numpy as np
@@ -15,6 +15,8 @@ from collage_engine.layout.photo import StoredPhoto
 
 FORMAT = "collage-engine layout"
 MAX_PHOTOS = 500
+LONGEST_TEXT = 500  # characters in a title, a subtitle or a caption
+MOST_STRETCH = 0.01
 WHITE = (255, 255, 255)
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -24,6 +26,8 @@ Length = Annotated[float, Meta(gt=1e-8, le=4)]
 Width = Annotated[float, Meta(ge=0, le=4)]
 CropEdge = Annotated[float, Meta(ge=-1e6, le=1e6)]  # a share of the photo; a crop may reach outside it
 Level = Annotated[int, Meta(ge=0, le=255)]
+Text = Annotated[str, Meta(max_length=LONGEST_TEXT)]
+Colour = tuple[Level, Level, Level]
 Box = tuple[Position, Position, Position, Position]
 
 
@@ -46,33 +50,92 @@ class Card(Struct, frozen=True, forbid_unknown_fields=True):
     faces_visible: Share | None = None
 
 
+class Heading(Struct, frozen=True, forbid_unknown_fields=True):
+    """The title and the subtitle, and the box of the canvas that is theirs."""
+
+    title: Text
+    subtitle: Text
+    box: Box
+
+
 class LayoutRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """docs/layouts.md describes each field. Lengths are in canvas units, unless they are a `Share`."""
+
+    # The page. Shares are of the output's long side.
     ratio: Annotated[float, Meta(ge=1 / MAX_RATIO, le=MAX_RATIO)]
     size: Annotated[int, Meta(ge=1, le=MAX_SIDE)]
     millimetres: Annotated[float, Meta(gt=0, le=1e9)] | None
+    bleed: Annotated[float, Meta(ge=0, le=1e3)] = 0  # as in `Page`: a share of the trimmed long side
+    margin: Share = 0
+    view: Box
+    arranged_view: Box | None = None  # the view before a margin or a title widened it
+    clip: Box | None = None  # no card or shadow is drawn outside it
+
+    # The cards' look.
     style: str
     cropped: bool
-    gap: Share  # this and the next two are shares of the output's long side
+    gap: Share
     corner: Share
     shadow: Share
-    background: tuple[Level, Level, Level] | None
-    view: Box
-    clip: Box | None = None  # no card or shadow is drawn outside it
     frame: Width | None = None  # around every card, outside its size
+    frame_colour: Colour | None = None
     caption_band: Width = 0  # by which the bottom frame is deeper
     seam: Width = 0  # above 0 the cards are blended, and this is the widest seam
+    cut_outs: bool = False  # photos keep their transparency
+
+    # What lies behind the cards.
     on_backdrop: bool = False
+    background: Colour | None  # None is transparent
+    backdrop: Literal["blur"] | None = None
+    backdrop_image: bytes | None = None  # a JPEG
+
+    # Words.
+    heading: Heading | None = None
+    captions: dict[int, Text] = {}  # by the photo's index
+    font: str | None = None  # the name of the user's font file
+
     score: float
     terms: dict[str, float] = {}  # the parts of the score
     settings: dict[str, float] = {}  # what edits need to know of the request
     inputs: Annotated[int, Meta(ge=1)] | None  # how many images were given; None for a video
     cards: Annotated[tuple[Card, ...], Meta(min_length=1, max_length=MAX_PHOTOS)]
 
+    @property
+    def photo_view(self) -> np.ndarray:
+        """The box of the canvas in which the cards were arranged."""
+        return np.array(self.arranged_view or self.view)
+
+    @property
+    def long_side(self) -> float:
+        """Of the output, in canvas units."""
+        left, top, right, bottom = self.view
+        return max(right - left, bottom - top)
+
+    @property
+    def bleed_width(self) -> float:
+        return self.long_side * self.bleed / (1 + 2 * self.bleed)
+
+    @property
+    def trimmed_view(self) -> np.ndarray:
+        return card.grown(np.array(self.view), -self.bleed_width)
+
+    @property
+    def frame_width(self) -> float:
+        if self.frame is None:
+            return self.gap * self.long_side if self.style == "overlay" and self.cropped else 0
+        return self.frame
+
+    @property
+    def shown_frame_colour(self) -> Colour:
+        """Unless given: white on a backdrop, and otherwise the background's."""
+        return self.frame_colour or (WHITE if self.on_backdrop else self.background or WHITE)
+
     def to_json(self) -> str:
         def line(name: str, value: Any, indent: int) -> str:
             return f'{" " * indent}"{name}": {json.dumps(value, ensure_ascii=False)}'
 
-        content = {"format": FORMAT, "format_version": FORMAT_VERSION, **msgspec.to_builtins(self)}
+        fields = msgspec.to_builtins(self, enc_hook=np.generic.item)  # the stages compute with NumPy's numbers
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION, **fields}
         cards = [",\n".join(line(name, value, 6) for name, value in entry.items()) for entry in content.pop("cards")]
         head = "".join(line(name, value, 2) + ",\n" for name, value in content.items())
         return "{\n" + head + '  "cards": [\n    {\n' + "\n    },\n    {\n".join(cards) + "\n    }\n  ]\n}\n"
@@ -98,21 +161,26 @@ class LayoutRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         cards = np.array([(*p.centre, *p.size, p.angle, p.layer, *crop, *p.feather) for p, crop in places], float)
         cards[:, card.ANGLE] = np.radians(cards[:, card.ANGLE])
         if not self.cropped:
-            aspects = np.array([entry.photo.aspect for entry in self.cards])
-            cards[:, card.SIZE] = card.contained(cards[:, card.SIZE], aspects)
+            shown = card.sizes(cards[:, card.CROP]) * [entry.photo.size for entry in self.cards]
+            cards[:, card.SIZE] = card.contained(cards[:, card.SIZE], shown[:, 0] / shown[:, 1])
         return cards
 
     def _check_geometry(self) -> None:
-        if not (card.sizes(np.array(self.view)) > 1e-8).all():
-            raise ValueError("its view is empty")
-        for entry, row in zip(self.cards, self.card_array(), strict=True):
-            name, crop = f"photo {entry.photo.index}", card.sizes(row[card.CROP])
+        boxes = {"view": self.view, "arranged_view": self.arranged_view, "clip": self.clip}
+        for name, box in (boxes | {"heading's box": self.heading and self.heading.box}).items():
+            if box and not (card.sizes(np.array(box)) > 1e-8).all():
+                raise ValueError(f"its {name} is empty")
+        for entry in self.cards:
+            name = f"photo {entry.photo.index}"
             if (entry.photo.time is None) == (self.inputs is None) or entry.photo.index >= (self.inputs or np.inf):
                 raise ValueError(f"{name} is not among its inputs")
-            if not (crop > 1e-9).all():
+            if self.seam and entry.place.angle:
+                raise ValueError(f"{name} is tilted, and blended cards must be upright")
+            crop = np.array(entry.crop)
+            if not (card.sizes(crop.clip(0, 1)) > 1e-9).all():
                 raise ValueError(f"the crop of {name} is empty")
-            scale_x, scale_y = row[card.SIZE] / (crop * entry.photo.size)
-            if abs(scale_x / scale_y - 1) > 0.01:
+            scale_x, scale_y = entry.place.size / (card.sizes(crop) * entry.photo.size)
+            if self.cropped and abs(scale_x / scale_y - 1) > MOST_STRETCH:
                 raise ValueError(f"the crop of {name} has another shape than its place, and would be stretched")
 
 

@@ -1,0 +1,45 @@
+"""The blurred, dimmed extension of a photo that fills the part of its card outside it."""
+
+import numpy as np
+
+from collage_engine import _native
+from collage_engine.draw.blur import blurred
+from collage_engine.layout import geometry as card
+from collage_engine.runtime.backends.base import Backend, Buffer
+
+SIDE = 64  # pixels of a fill, which the rasterizer stretches over the card
+BLUR = 0.06  # of the card's sides
+BRIGHTNESS = 0.72
+LEAST_OVERREACH = 1e-4  # of the photo's side; less is rounding
+
+# A photo whose border is this much of one colour, such as a product on white, is extended by that colour.
+PLAIN_SHARE = 0.9
+PLAIN_TOLERANCE = 6  # levels
+
+
+def fill_for(row: np.ndarray, photo: Buffer, backend: Backend) -> Buffer | None:
+    """None for a card whose crop lies inside its photo."""
+    left, top, right, bottom = row[card.CROP].tolist()
+    if max(-left, -top, right - 1, bottom - 1) < LEAST_OVERREACH:
+        return None
+    thumbnail = _thumbnail(photo, backend)
+    border = np.concatenate([thumbnail[0], thumbnail[-1], thumbnail[:, 0], thumbnail[:, -1]])
+    colour = np.median(border, 0)
+    if (np.abs(border - colour).max(-1) <= PLAIN_TOLERANCE).mean() >= PLAIN_SHARE:
+        return backend.upload(colour.round().astype(np.uint8)[None, None])
+    mirrored = thumbnail[_mirrored(top, bottom)][:, _mirrored(left, right)]
+    return backend.upload((BRIGHTNESS * blurred(mirrored, BLUR * SIDE)).round().astype(np.uint8))
+
+
+def _thumbnail(photo: Buffer, backend: Backend) -> np.ndarray:
+    pixels = backend.empty((1, SIDE, SIDE, 3), np.uint8)
+    cards = card.WHOLE_PHOTO[None, None]
+    _native.rasterize([photo], cards, card.UNIT_BOX[None], pixels, draft=True, launch=backend.launch())
+    return backend.download(pixels)[0]
+
+
+def _mirrored(low: float, high: float) -> np.ndarray:
+    """The thumbnail's pixel for each of the fill's, along one axis. Past its ends, the photo is seen in a mirror."""
+    shares = low + (high - low) * (np.arange(SIDE) + 0.5) / SIDE
+    folded = 1 - np.abs(shares % 2 - 1)
+    return (folded * SIDE).astype(int).clip(0, SIDE - 1)
