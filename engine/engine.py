@@ -23,7 +23,7 @@ from collage_engine.draw.explain import Story
 from collage_engine.draw.render import draw
 from collage_engine.draw.sources import sources_for
 from collage_engine.edit import Layout
-from collage_engine.errors import CollageError, OptionError, ResolutionWarning
+from collage_engine.errors import CollageError, ResolutionWarning
 from collage_engine.layout.page import MM_PER_INCH, Page, Ratio, size_at
 from collage_engine.layout.photo import StoredPhoto
 from collage_engine.layout.record import LayoutRecord
@@ -139,14 +139,10 @@ class Engine:
             return describe(image, index, layout, self._backend)
 
     def _prepare(self, images: Any, options: Options, watch: Stopwatch) -> tuple[Album, Problem]:
-        album = images if isinstance(images, Album) else load_album(images, options, self._backend, self._cores)
-        if album.backend is not self._backend:
-            raise OptionError("the album was loaded by another engine")
+        album = load_album(images, options, self._backend, self._cores)
         watch.lap("load")
-        names = {photo.index: photo.source.name for photo in album.photos}
-        names |= {skipped.index: skipped.name for skipped in album.skipped}
         if not album.video:
-            options = resolve_names(options, names)
+            options = resolve_names(options, album.names)
         photos = select_photos(album, options, self._cores)
         problem = make_problem(photos, album.inputs, options, options.page)
         watch.lap("start")
@@ -167,7 +163,9 @@ class Engine:
         photos = [by_index[card.photo.index] for card in layout.cards]
         sources = [photo.source for photo in photos]
         held = [photo.decoded for photo in photos]
-        story = Story(solution, sources, self._backend)
+        background = solution.problem.options.photo_background
+        copies = [photo.source.small_copy(photo.decoded, background) for photo in photos]
+        story = Story(solution, copies, self._backend)
         return self._draw(
             layout, solution.problem.options.page, sources, held, watch, skipped=album.skipped, _story=story
         )

@@ -7,9 +7,9 @@ from collage_engine.batch.outputs import safe_inputs
 from collage_engine.cli.options import FILE, engine_options, output_options
 from collage_engine.cli.terminal import report
 from collage_engine.draw.encode import format_named
+from collage_engine.draw.sources import inputs_for
 from collage_engine.edit import Layout
 from collage_engine.engine import Engine
-from collage_engine.load.gather import gather
 from collage_engine.load.sources import FileSource
 
 
@@ -45,7 +45,7 @@ def render(
     outputs = [output, *filter(None, [layout_file])]
     safe_inputs([str(layout_path), *(photo for _, photo in replace)], outputs)
     engine, layout = Engine(device, models, threads, backend=backend), Layout.load(layout_path)
-    images = gather(safe_inputs(photos, outputs))
+    images = inputs_for(layout, safe_inputs(photos, outputs))
     for index, photo in replace:
         layout = layout.replace(index, photo, engine)
         if isinstance(images, list) and index < len(images):  # or else rendering names the mismatch
