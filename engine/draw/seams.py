@@ -25,7 +25,7 @@ REACH = 0.25  # how far past its card a photo may show, where it has the pixels
 CORNER_SOFTNESS = 0.13  # how round a claim's corners are
 WANDER = 0.085  # how far a seam typically strays from a straight line
 WANDER_STEP = 0.3  # between the random values that it follows
-EDGE_FADE = 0.14  # a claim dies away over this length before the photo ends
+EDGE_FADE = 0.12  # a claim dies away over this length before the photo ends
 SUBJECT_PUSH = 0.17  # how far a subject moves a seam
 HEAD_PUSH = 0.7
 
@@ -85,7 +85,7 @@ def blend_masks(layout: LayoutRecord) -> Iterator[BlendedCard]:
     weights = {}
     total = np.zeros_like(strongest)
     for k in shown:
-        weights[k] = np.maximum(1 + claims[k] - strongest[cells[k]], 0) ** 2
+        weights[k] = _weight(strongest[cells[k]] - claims[k])
         total[cells[k]] += weights[k]
 
     for k in shown:
@@ -101,6 +101,13 @@ def blend_masks(layout: LayoutRecord) -> Iterator[BlendedCard]:
             used_box = card.box_within(mask_box, card.grown(used, 1) / card.for_sides(np.array(mask.shape[::-1])))
             box = card.intersection(used_box, extents[k])
             yield BlendedCard(k, card.reshaped(cards[k], box), mask, card.shares_of(box, mask_box))
+
+
+def _weight(shortfall: np.ndarray) -> np.ndarray:
+    """Beside the strongest claim's weight of 1. Between two cards, the shares then follow a smooth step."""
+    step = (1 - shortfall).clip(0, 1) / 2
+    share = step * step * (3 - 2 * step)
+    return share / (1 - share)
 
 
 def _grid_of(layout: LayoutRecord) -> _Grid:
@@ -137,7 +144,7 @@ def _claim(
     claim = (
         depth + WANDER * wander * (1 - subject) + SUBJECT_PUSH * subject * room + HEAD_PUSH * head * room**0.25
     ) / seam
-    claim += np.log(room * (2 - room)) * max(1, EDGE_FADE / seam) / 2
+    claim += np.log(room * (2 - room)) * max(1, EDGE_FADE / seam) / 3
 
     for focus in getattr(photo, "focus", ()):
         # Interpolation reaches one cell, so the box is held that much further.

@@ -16,7 +16,7 @@ BASELINE = 0.97  # below the top of the line
 SHRINK_STEP = 0.94
 # A word is broken only when the text has shrunk this far without fitting it in a line.
 SHRINK_BEFORE_BREAKING = 0.6
-LEAST_SMOOTH_SIZE = 96  # pixels; smaller text is drawn larger and reduced, as hinting would space it unevenly
+LEAST_SMOOTH_SIZE = 64  # pixels; smaller text is drawn larger and reduced, as hinting would space it unevenly
 MOST_OVERSAMPLING = 4
 
 
@@ -73,7 +73,7 @@ def ink_of(font: Font, block: Block, zoom: float, degrees: float = 0) -> Image.I
         if size >= 1:
             pen.text((width / 2, top + BASELINE * size), line.text, 255, font.at(size), anchor="ms")
         top += LINE_HEIGHT * size
-    return ink.rotate(-degrees, Image.Resampling.BICUBIC, expand=True).reduce(oversampling)
+    return ink.rotate(-degrees, Image.Resampling.BILINEAR, expand=True).reduce(oversampling)
 
 
 def _wrap(font: Font, text: str, size: float, width: float, may_break: bool) -> Iterator[Line]:

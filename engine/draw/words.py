@@ -24,10 +24,10 @@ LEAST_CONTRAST = 3.0
 WORST_PERCENTILE = 10
 MOST_SAMPLES = 4096
 
-PLATE_OPACITY = 0.66
+PLATE_OPACITY = 0.7
 PLATE_PADDING = np.array([0.45, 0.18])  # in font sizes
 PLATE_RADIUS = 0.35
-PLATE_OVERSAMPLED_PIXELS = 200  # a plate is drawn at least this tall and then reduced, for smooth edges
+PLATE_OVERSAMPLED_PIXELS = 80  # a plate is drawn at least this tall and then reduced, for smooth edges
 
 
 def write_words(
