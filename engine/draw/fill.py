@@ -10,6 +10,7 @@ from collage_engine.runtime.backends.base import Backend, Buffer
 SIDE = 64  # pixels of a fill, which the rasterizer stretches over the card
 BLUR = 0.06  # of the card's sides
 BRIGHTNESS = 0.72
+FULLY_DIMMED_FROM = 0.1  # of the photo's side; a thinner fill is dimmed less, or it would look like a dark line
 LEAST_OVERREACH = 1e-4  # of the photo's side; less is rounding
 
 # A photo whose border is this much of one colour, such as a product on white, is extended by that colour.
@@ -20,7 +21,8 @@ PLAIN_TOLERANCE = 6  # levels
 def fill_for(row: np.ndarray, photo: Buffer, backend: Backend) -> Buffer | None:
     """None for a card whose crop lies inside its photo."""
     left, top, right, bottom = row[card.CROP].tolist()
-    if max(-left, -top, right - 1, bottom - 1) < LEAST_OVERREACH:
+    overreach = max(-left, -top, right - 1, bottom - 1)
+    if overreach < LEAST_OVERREACH:
         return None
     thumbnail = _thumbnail(photo, backend)
     border = np.concatenate([thumbnail[0], thumbnail[-1], thumbnail[:, 0], thumbnail[:, -1]])
@@ -28,7 +30,8 @@ def fill_for(row: np.ndarray, photo: Buffer, backend: Backend) -> Buffer | None:
     if (np.abs(border - colour).max(-1) <= PLAIN_TOLERANCE).mean() >= PLAIN_SHARE:
         return backend.upload(colour.round().astype(np.uint8)[None, None])
     mirrored = thumbnail[_mirrored(top, bottom)][:, _mirrored(left, right)]
-    return backend.upload((BRIGHTNESS * blurred(mirrored, BLUR * SIDE)).round().astype(np.uint8))
+    brightness = np.interp(overreach, (0, FULLY_DIMMED_FROM), (1, BRIGHTNESS))
+    return backend.upload((brightness * blurred(mirrored, BLUR * SIDE)).round().astype(np.uint8))
 
 
 def _thumbnail(photo: Buffer, backend: Backend) -> np.ndarray:

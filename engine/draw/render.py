@@ -162,8 +162,13 @@ def _to_output(cards: np.ndarray, view: np.ndarray, zoom: float, photo_sizes: np
 
 
 def _check_identity(photo: StoredPhoto, source: Source, decoded: Decoded, backend: Backend) -> None:
-    expected = np.frombuffer(bytes.fromhex(photo.signature), np.uint8).astype(int)
-    difference = np.abs(signature_of(backend.upload(decoded.pixels), backend).ravel() - expected).mean()
+    expected = np.frombuffer(bytes.fromhex(photo.signature), np.uint8).reshape(-1, 3).astype(float)
+    errors = signature_of(backend.upload(decoded.pixels), backend).reshape(-1, 3) - expected
+    if decoded.alpha is not None:
+        # The signature was taken on some background, perhaps another. What that can explain is no error.
+        clear = signature_of(backend.upload(np.dstack([255 - decoded.alpha] * 3)), backend).reshape(-1, 3)[:, :1] / 255
+        errors -= clear @ np.linalg.lstsq(clear, errors, rcond=None)[0].clip(-255, 255)
+    difference = np.abs(errors).mean()
     rounding = 1 / min(*photo.size, *decoded.size)
     stretch = abs(math.log(decoded.size[0] / decoded.size[1] / photo.aspect))
     if difference > SIGNATURE_TOLERANCE or stretch > LARGEST_ASPECT_ERROR + min(rounding, LARGEST_ROUNDING):
