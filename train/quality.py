@@ -74,7 +74,7 @@ def _look_at(photos: Sequence[np.ndarray], backend: Backend) -> tuple[torch.Tens
     """The network's inputs, made as the engine makes them."""
     patches, embeddings = [], []
     for pixels in map(backend.upload, tqdm(photos, "seeing photos", leave=False, disable=None)):
-        maps, embedding = map(backend.download, backend.run("subject", photos=squeeze(pixels, PHOTO_SIDE, backend)))
+        maps, embedding, _ = map(backend.download, backend.run("subject", photos=squeeze(pixels, PHOTO_SIDE, backend)))
         patches.append(backend.download(cut_patches(pixels, maps[0], backend)))
         embeddings.append(embedding)
     return torch.from_numpy(np.concatenate(patches)), torch.from_numpy(np.concatenate(embeddings))

@@ -10,7 +10,18 @@ from collage_engine.errors import OptionError
 from collage_engine.options import setting
 
 Aggregation = Literal["statistics", "sorting"]
-COUNTS = ("epochs", "views", "batch_size", "variants", "pairs", "layouts", "sets", "steps")
+COUNTS = (
+    "epochs",
+    "views",
+    "batch_size",
+    "variants",
+    "pairs",
+    "layouts",
+    "crop_teachers",
+    "crop_epochs",
+    "sets",
+    "steps",
+)
 
 
 @dataclass(frozen=True)
@@ -50,4 +61,7 @@ class AestheticSettings(Settings):
     weight_decay: float = setting(0.02, "Adam's weight decay.")
     pairs: int = setting(4800, "Pairs an epoch.")
     layouts: int = setting(4000, "Starting layouts to damage.")
-    pretrained: bool = setting(True, "Start from ImageNet weights, downloaded from huggingface.co.")
+    crop_teachers: int = setting(3, "Crop heads, on each kind of features, whose mean teaches the one that is kept.")
+    crop_epochs: int = setting(6, "Each crop head's passes over its photos.")
+    pretrained: bool = setting(True, "Start from ImageNet weights and learn from DINOv2, both from huggingface.co.")
+    fine_tune: bool = setting(False, "Start from the aesthetic network in the output folder, and replace it.")

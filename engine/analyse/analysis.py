@@ -1,5 +1,6 @@
-"""Runs the subject and quality networks on one decoded photo."""
+"""Runs the subject network, the crop head and the quality network on one decoded photo."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,19 +28,32 @@ class Analysis:
     descriptor: np.ndarray  # the embedding as the policy sees it
     miniature: Buffer  # on the device
     signature: np.ndarray  # [4, 4, 3] mean colours, which tell a photo from others at any resolution
+    crop_scores: np.ndarray  # [6, 5, 6, 5], as crop_scores.py reads it; the whole photo scores 0
 
 
 def analyse(photo: Decoded, backend: Backend) -> Analysis:
     pixels = backend.upload(photo.pixels)
     square = squeeze(pixels, PHOTO_SIDE, backend)
-    maps, embedding = backend.run("subject", photos=square)
+    maps, embedding, features = backend.run("subject", photos=square)
+    [crop_scores] = backend.run("aesthetic_crops", maps=maps, features=features, log_aspect=log_aspect(photo.size))
     maps = backend.download(maps)[0]
     quality, descriptor = backend.run("quality", patches=cut_patches(pixels, maps, backend), embedding=embedding)
     miniature = squeeze(square[0], MINIATURE_SIDE, backend)[0]
-    embedding, quality, descriptor = (backend.download(output)[0] for output in (embedding, quality, descriptor))
     return Analysis(
-        photo.size, maps, embedding, float(quality), descriptor, miniature, signature_of(miniature, backend)
+        size=photo.size,
+        maps=maps,
+        embedding=backend.download(embedding)[0],
+        quality=float(backend.download(quality)[0]),
+        descriptor=backend.download(descriptor)[0],
+        miniature=miniature,
+        signature=signature_of(miniature, backend),
+        crop_scores=backend.download(crop_scores)[0],
     )
+
+
+def log_aspect(size: tuple[int, int]) -> np.ndarray:
+    """The crop head's input [1, 1] for a photo of this width and height."""
+    return np.array([[math.log(size[0] / size[1])]], np.float32)
 
 
 def squeeze(pixels: Buffer, side: int, backend: Backend) -> Buffer:

@@ -22,7 +22,9 @@ class Graph:
 
 GRAPHS = {
     "subject": Graph(
-        "subject", {"photos": (("batch", shapes.PHOTO_SIDE, shapes.PHOTO_SIDE, 3), "uint8")}, ("maps", "embedding")
+        "subject",
+        {"photos": (("batch", shapes.PHOTO_SIDE, shapes.PHOTO_SIDE, 3), "uint8")},
+        ("maps", "embedding", "features"),
     ),
     "quality": Graph(
         "quality",
@@ -45,6 +47,15 @@ GRAPHS = {
             "attention": (("windows",), "float32"),
         },
         ("scores", "fused"),
+    ),
+    "aesthetic_crops": Graph(
+        "aesthetic",
+        {
+            "maps": (("batch", len(shapes.MAPS), shapes.MAP_SIDE, shapes.MAP_SIDE), "float32"),
+            "features": (("batch", shapes.FEATURE_SIDE, shapes.FEATURE_SIDE, shapes.FEATURE_CHANNELS), "float32"),
+            "log_aspect": (("batch", 1), "float32"),
+        },
+        ("crop_scores",),
     ),
     "policy": Graph("policy", policy_shapes.INPUTS, policy_shapes.OUTPUTS),
 }

@@ -23,12 +23,15 @@ def write(path, text=None):
     path.write_text(text) if text else sample("cat", (200, 100)).save(path)
 
 
-def test_gaicd(tmp_path):
-    for name in ("train/1", "test/2"):
+@pytest.mark.parametrize("by_split", [False, True])
+def test_gaicd(tmp_path, by_split):
+    for name in ("train/1", "val/2", "test/3"):
         write(tmp_path / f"images/{name}.jpg")
-        write(tmp_path / f"annotations/{name[-1]}.txt", "10 20 90 180 4.25\n0 0 50 100 1.5\n5 5 60 60 -2.00\n")
+        note = tmp_path / f"annotations/{name if by_split else name[-1]}.txt"
+        write(note, "10 20 90 180 4.25\n0 0 50 100 1.5\n5 5 60 60 -2.00\n")
     [photo] = read_rated_crops(tmp_path)
-    assert photo.boxes.tolist() == [[0.1, 0.1, 0.9, 0.9], [0, 0, 0.5, 0.5]] and photo.scores.tolist() == [4.25, 1.5]
+    assert photo.pairs.tolist() == [[[0.1, 0.1, 0.9, 0.9], [0, 0, 0.5, 0.5]]]
+    assert photo.preferences[0] > 0.8 and photo.best.tolist() == [0.1, 0.1, 0.9, 0.9]
 
 
 def test_cpc(tmp_path):
@@ -37,9 +40,26 @@ def test_cpc(tmp_path):
     write(tmp_path / "images/unrated.jpg")
     write(tmp_path / "CollectedAnnotationsRaw/a_obj_0.jpg.txt", json.dumps(json.dumps(notes)))
     [photo] = read_rated_crops(tmp_path)
-    assert photo.boxes.tolist() == [[0.1, 0.1, 0.9, 0.9], [0, 0, 0.5, 0.5]] and photo.scores.tolist() == [1, 4]
-    better, _ = views.rated_crop_pair(photo, np.random.default_rng(0))
-    assert np.abs(better.mean((0, 1)) - photo.pixels[:50, :100].mean((0, 1))).max() < 1
+    assert photo.pairs.tolist() == [[[0.1, 0.1, 0.9, 0.9], [0, 0, 0.5, 0.5]]]
+    [(better, _)] = views.clear_pairs(photo)
+    assert np.abs(better.mean((0, 1)) - np.asarray(Image.open(photo.path))[:50, :100].mean((0, 1))).max() < 1
+
+
+def test_votes(tmp_path):
+    whole, corner = [0, 0, 1, 1], [0, 0, 0.5, 0.5]
+    write(tmp_path / "images/a.jpg")
+    (tmp_path / "crops.json").write_text(
+        json.dumps({"a.jpg": {"crop": corner, "pairs": [[whole, corner, 1, 4]]}}, indent=1), "utf-8-sig"
+    )
+    [photo] = read_rated_crops(tmp_path)
+    assert photo.pairs.tolist() == [[whole, corner]] and photo.preferences.tolist() == [0.2]
+
+
+def test_crop_labels_that_yield_nothing_are_an_error(tmp_path):
+    write(tmp_path / "images/1.jpg")
+    write(tmp_path / "annotations/2.txt", "10 20 90 180 4.25\n0 0 50 100 1.5\n")
+    with pytest.raises(OptionError, match="none for a training photo"):
+        read_rated_crops(tmp_path)
 
 
 def test_ratings_as_spreadsheets_save_them(tmp_path):

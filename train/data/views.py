@@ -7,16 +7,19 @@ import cv2
 import numpy as np
 
 from collage_engine import _native
+from collage_engine.analyse.crop_scores import score_boxes
 from collage_engine.arrange.agent.dress import dress
 from collage_engine.arrange.look import Look
 from collage_engine.arrange.start.search import find_start
 from collage_engine.layout import geometry as card
 from collage_engine.runtime.backends.base import Backend
-from collage_engine.runtime.shapes import CANVAS_SIDE, MAP_SIDE
-from collage_engine.train.data.crops import RatedCrops
-from collage_engine.train.data.folders import TrainingPhoto
+from collage_engine.runtime.shapes import CANVAS_SIDE
+from collage_engine.train.data.crops import RatedCrops, careless_crop, is_clear
+from collage_engine.train.data.folders import TrainingPhoto, read_photo
 from collage_engine.train.data.ratings import RatedPhoto
 from collage_engine.train.data.sets import draw_sets
+
+FRAMING_TRIES = 4
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -91,7 +94,7 @@ def covered(sheet: Sheet, rng: np.random.Generator) -> np.ndarray:
 def cut(sheet: Sheet, rng: np.random.Generator) -> np.ndarray:
     cards = sheet.cards.copy()
     for k in rng.choice(len(cards), 1 + len(cards) // 3, replace=False):
-        cards[k, card.CROP] = _careless_crop(cards[k, card.CROP], sheet.costs[k], rng)
+        cards[k, card.CROP] = careless_crop(cards[k, card.CROP], sheet.costs[k], rng)
     return sheet.draw(cards)
 
 
@@ -118,11 +121,19 @@ TRAINED_DAMAGE: dict[Damage, float] = {hole: 0.1, sliver: 0.35, covered: 0.27, c
 UNSEEN_DAMAGE: list[Damage] = [askew]
 
 
+def damaged_pair(sheet: Sheet, rng: np.random.Generator) -> Pair:
+    damages, shares = zip(*TRAINED_DAMAGE.items(), strict=True)
+    damage = damages[rng.choice(len(damages), p=shares)]
+    return sheet.jittered(rng).draw(), damage(sheet.jittered(rng), rng)
+
+
 def framing_pair(photo: TrainingPhoto, rng: np.random.Generator) -> Pair:
-    """The photographer's frame, and a crop that cuts the subject, a face or the gaze."""
-    trim = rng.uniform(0, 0.08, 4) * card.OUTWARD
-    careless = _careless_crop(card.UNIT_BOX, photo.analysis.maps.sum(0), rng)
-    return _view(photo.decoded.pixels, card.UNIT_BOX - trim), _view(photo.decoded.pixels, careless)
+    """The best and the worst of a few crops, by the crop head. So the windows learn from every photo what it knows."""
+    sizes = rng.uniform(0.5, 1, (FRAMING_TRIES, 1))
+    corners = rng.random((FRAMING_TRIES, 2)) * (1 - sizes)
+    boxes = np.hstack([corners, corners + sizes])
+    scores = score_boxes(photo.analysis.crop_scores, boxes)
+    return _view(photo.decoded.pixels, boxes[scores.argmax()]), _view(photo.decoded.pixels, boxes[scores.argmin()])
 
 
 def beauty_pair(photos: Sequence[RatedPhoto], rng: np.random.Generator) -> Pair:
@@ -131,10 +142,24 @@ def beauty_pair(photos: Sequence[RatedPhoto], rng: np.random.Generator) -> Pair:
     return _view(best.pixels, boxes[0]), _view(worst.pixels, boxes[1])
 
 
-def rated_crop_pair(photo: RatedCrops, rng: np.random.Generator) -> Pair:
-    better = rng.choice(np.flatnonzero(photo.scores > photo.scores.min()))
-    worse = rng.choice(np.flatnonzero(photo.scores < photo.scores[better]))
-    return _view(photo.pixels, photo.boxes[better]), _view(photo.pixels, photo.boxes[worse])
+def voted_pair(photo: RatedCrops, pixels: np.ndarray, rng: np.random.Generator) -> Pair:
+    """The clearer a pair's vote, the more often it is drawn."""
+    clarity = (photo.preferences - 0.5) ** 2 + 1e-9
+    return _winner_first(photo, pixels, int(rng.choice(len(clarity), p=clarity / clarity.sum())))
+
+
+def clear_pairs(photo: RatedCrops) -> list[Pair]:
+    pixels = read_photo(photo.path)
+    return [_winner_first(photo, pixels, pair) for pair in np.flatnonzero(is_clear(photo.preferences)).tolist()]
+
+
+def maybe_mirrored(pair: Pair, rng: np.random.Generator) -> np.ndarray:
+    return np.array(pair)[:, :, :: rng.choice([-1, 1])]
+
+
+def _winner_first(photo: RatedCrops, pixels: np.ndarray, pair: int) -> Pair:
+    first, second = (_view(pixels, box) for box in photo.pairs[pair])
+    return (first, second) if photo.preferences[pair] > 0.5 else (second, first)
 
 
 def _draw(photos: Sequence[np.ndarray], cards: np.ndarray, view: np.ndarray) -> np.ndarray:
@@ -158,14 +183,3 @@ def _shrink(row: np.ndarray, axis: int, share: float, toward: int) -> None:
     centre[axis] += toward * size[axis] * (1 - share) / 2
     size[axis] *= share
     crop[axis + (0 if toward > 0 else 2)] += toward * (crop[axis + 2] - crop[axis]) * (1 - share)
-
-
-def _careless_crop(crop: np.ndarray, importance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The worst of a few tighter crops of the same shape."""
-    sizes = card.sizes(crop) * rng.uniform(0.55, 0.8, (4, 1))
-    corners = rng.choice([0, 0.5, 1], (4, 2), p=[0.45, 0.1, 0.45]) * (1 - sizes)
-    boxes = np.hstack([corners, np.minimum(corners + sizes, 1)])
-    kept = [
-        importance[top:bottom, left:right].sum() for left, top, right, bottom in (boxes * MAP_SIDE).round().astype(int)
-    ]
-    return np.asarray(boxes[np.argmin(kept)])

@@ -1,4 +1,8 @@
-"""The aesthetic network: one trunk, shared by the agent's features and the evaluation, and a head for each window."""
+"""The aesthetic network, which judges collages and crops.
+
+For a collage it has one trunk, shared by the agent's features and the evaluation, and a head for each window. For a
+photo's crops it has a head on the subject network's features, which the engine already has.
+"""
 
 from typing import Any
 
@@ -7,10 +11,11 @@ import torch
 from torch import nn
 
 from collage_engine.runtime.shapes import AESTHETIC_FEATURES, CANVAS_SIDE, TRUNK_CHANNELS, WINDOW_CELLS
+from collage_engine.train.networks.crop_head import CropHead
 from collage_engine.train.networks.pixels import Standardize
 
 TRUNK = "mobilenetv3_small_100.lamb_in1k"
-FEATURE_SIDE = CANVAS_SIDE // 16
+TRUNK_SIDE = CANVAS_SIDE // 16
 
 
 class Trunk(nn.Module):
@@ -46,4 +51,6 @@ class Head(nn.Module):
 class AestheticNetwork(nn.Module):
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
-        self.trunk, self.head = Trunk(pretrained), Head()
+        self.trunk = Trunk(pretrained)
+        self.head = Head()
+        self.crops = CropHead()

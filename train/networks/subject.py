@@ -98,10 +98,11 @@ class SubjectNetwork(nn.Module):
         merged = self.merge_16(at_16 + _doubled(self.merge_32(at_32 + self.context(embedding))))
         return self.head(self.merge_8(at_8 + _doubled(self.narrow(merged)))), embedding.flatten(1), merged
 
-    def forward(self, photos: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """[B, 192, 192, 3] -> maps [B, 4, 24, 24] from 0 to 1, and an embedding [B, EMBEDDING]."""
-        logits, embedding, _ = self.interpret(outputs_of(self.stages, photos))
-        return logits.sigmoid(), embedding
+    def forward(self, photos: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """[B, 192, 192, 3] -> maps [B, MAPS, 24, 24] from 0 to 1, an embedding, and features [B, 12, 12, 160]."""
+        stages = outputs_of(self.stages, photos)
+        logits, embedding, merged = self.interpret(stages)
+        return logits.sigmoid(), embedding, torch.cat([stages[1], merged], 1).permute(0, 2, 3, 1)
 
 
 def outputs_of(stages: nn.Sequential, x: torch.Tensor) -> list[torch.Tensor]:
