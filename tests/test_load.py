@@ -3,9 +3,8 @@ import struct
 import zlib
 
 import numpy as np
-import pillow_heif
 import pytest
-from helpers import PHOTOS, difference, run_python, sample
+from helpers import PHOTOS, difference, encoded, run_python, sample
 from PIL import Image, ImageCms
 
 import collage_engine
@@ -32,15 +31,6 @@ STORED = [
 
 def read(image, **options):
     return collage_engine.generate([image], "3:2", size=240, **options).image
-
-
-def encoded(image, format, **options):
-    file = io.BytesIO()
-    if format == "HEIF":
-        pillow_heif.from_pillow(image).save(file, quality=95, chroma=444, **options)
-    else:
-        image.save(file, format, **({} if format == "TIFF" else {"quality": 95}), **options)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF"])

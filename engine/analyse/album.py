@@ -3,15 +3,19 @@
 import itertools
 import logging
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn, TypeVar
 
 from collage_engine.analyse.analysis import Analysis, analyse
-from collage_engine.errors import PhotoError
+from collage_engine.analyse.choose import Candidate, candidate_of, choose
+from collage_engine.analyse.names import resolve_names
+from collage_engine.errors import OptionError, PhotoError
+from collage_engine.layout.record import MAX_PHOTOS
 from collage_engine.load.decode import Decoded
-from collage_engine.load.gather import gather
+from collage_engine.load.gather import MAX_INPUTS, Inputs, gather
 from collage_engine.load.scale import ENOUGH_TO_SEE, first_guess
 from collage_engine.load.sources import Source
 from collage_engine.options import Options
@@ -21,12 +25,16 @@ from collage_engine.runtime.timing import Progress
 
 log = logging.getLogger(__name__)
 
-FRAMES_BY_DEFAULT = 9
+SHORTLIST_A_PHOTO = 3  # for each photo wanted
+LEAST_SHORTLIST = 48
+WORTH_A_SHORTLIST = 4  # times as many photos as it would hold
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Skipped:
-    index: int
+    index: int | None  # None for a file of a folder that is not among the inputs, such as a camera raw file
     name: str
     reason: str
 
@@ -35,33 +43,51 @@ class Skipped:
 class Photo:
     index: int
     source: Source
-    decoded: Decoded
+    decoded: Decoded | None  # None where most photos will not be chosen: the chosen are decoded when they are drawn
     analysis: Analysis
+    candidate: Candidate | None = None  # in place of the pixels
 
 
 @dataclass(frozen=True, repr=False)
 class Album:
     """What `Engine.load` returns. Pass it to `generate` or `render` in place of the images."""
 
-    photos: Sequence[Photo]
+    photos: Sequence[Photo]  # those that were analysed: all, or a shortlist
     skipped: Sequence[Skipped]
-    video: Path | None
+    given: Inputs
+    options: Options  # that it was loaded with
     backend: Backend
     milliseconds: float = 0.0  # that loading took
 
     def __len__(self) -> int:
-        return len(self.photos)
+        if self.video:
+            return len(self.photos)
+        return len(self.sources) - sum(skipped.index is not None for skipped in self.skipped)
 
     def __repr__(self) -> str:
         return f"<Album of {len(self)} {'frames' if self.video else 'photos'}>"
 
+    def __reduce__(self) -> NoReturn:
+        raise OptionError(
+            "an Album belongs to the engine that loaded it, and cannot be pickled: send the photos' paths"
+        )
+
+    @property
+    def video(self) -> Path | None:
+        return self.given.video
+
+    @property
+    def sources(self) -> Sequence[Source]:
+        """All the inputs, by index."""
+        return self.given.sources
+
     @property
     def names(self) -> dict[int, str]:
-        return {photo.index: photo.source.name for photo in self.photos} | {s.index: s.name for s in self.skipped}
+        return _names_of(self.sources)
 
     @property
     def inputs(self) -> int | None:
-        return None if self.video else len(self.photos) + len(self.skipped)
+        return None if self.video else len(self.sources)
 
 
 def load_album(
@@ -72,44 +98,146 @@ def load_album(
     detach: bool = False,
     progress: Progress | None = None,
 ) -> Album:
+    """An Album is loaded again only where it lacks what the options ask for."""
+    started_at = time.perf_counter()
+    if isinstance(images, Album) and images.backend is not backend:
+        raise OptionError("the album was loaded by another engine")
     if isinstance(images, Album):
-        return images
-    started_at, gathered = time.perf_counter(), gather(images)
-    sources: Sequence[Source]
-    if isinstance(gathered, Path):
+        given = images.given
+    else:
+        given = gather(images, options.recursive, MAX_INPUTS if options.count else MAX_PHOTOS)
+    if not given.video and (options.start is not None or options.end is not None):
+        raise OptionError("start and end are times in a video, and do not apply to photos")
+    if not options.count and len(given.sources) > MAX_PHOTOS:
+        raise OptionError(
+            f"there are more than {MAX_PHOTOS} photos, which is the limit: give count, to choose among them"
+        )
+    if isinstance(images, Album) and _suffices(images, options):
+        return _in_order(images, options)
+
+    loader = _Loader(options, backend, cores, detach, progress)
+    photos = loader.frames(given.video) if given.video else loader.photos(given.sources)
+    skipped = sorted(loader.skipped, key=lambda item: item.index or 0)
+    if not photos:
+        raise PhotoError(f"none of the photos can be read; the first: {skipped[0].reason}")
+    skipped += passed_over(given)
+    for item in skipped:
+        log.warning("skipped: %s", item.reason)
+    album = Album(photos, skipped, given, options, backend, 1000 * (time.perf_counter() - started_at))
+    return _in_order(album, options)
+
+
+def passed_over(given: Inputs) -> list[Skipped]:
+    return [Skipped(None, str(path), f"{path} is left out: {reason}") for path, reason in given.passed_over]
+
+
+class _Loader:
+    def __init__(self, options: Options, backend: Backend, cores: Cores, detach: bool, progress: Progress | None):
+        self.skipped: list[Skipped] = []
+        self._options = options
+        self._backend = backend
+        self._cores = cores
+        self._detach = detach
+        self._progress = progress
+        self._started = itertools.count(1)
+        self._total = 0
+
+    def frames(self, video: Path) -> list[Photo]:
         from collage_engine.load.video import sample_frames
 
-        video, count = gathered, options.count or FRAMES_BY_DEFAULT
-        least_pixels = first_guess(options.page, count)
-        with cores.borrow() as threads:
-            sources = sample_frames(video, count, least_pixels, threads, progress)
-    else:
-        video, sources = None, gathered
-        # Most photos of an album will not be chosen, so none is decoded for drawing yet.
-        is_album = options.count and 2 * options.count < len(sources)
-        least_pixels = ENOUGH_TO_SEE if is_album else first_guess(options.page, options.count or len(sources))
+        options = self._options
+        least_pixels = first_guess(options.page, options.frame_count)
+        with self._cores.borrow() as threads:
+            frames = sample_frames(
+                video, options.frame_count, least_pixels, threads, self._progress, start=options.start, end=options.end
+            )
+        return self._cores.map(lambda index: self._for_drawing(index, frames[index], least_pixels), range(len(frames)))
 
-    started = itertools.count(1)
+    def photos(self, sources: Sequence[Source]) -> list[Photo]:
+        count = min(self._options.count or len(sources), len(sources))
+        by_index = dict(enumerate(sources))
+        self._total = len(sources)
+        shortlist_length = max(SHORTLIST_A_PHOTO * count, LEAST_SHORTLIST)
+        if len(sources) >= WORTH_A_SHORTLIST * shortlist_length:
+            self._total += shortlist_length
+            by_index = {index: sources[index] for index in self._shortlist(sources, shortlist_length)}
+        if 2 * count < len(sources):
+            return list(self._each(self._for_choosing, by_index).values())
+        least_pixels = first_guess(self._options.page, count)
+        return list(self._each(lambda index, source: self._for_drawing(index, source, least_pixels), by_index).values())
 
-    def load(index: int) -> Photo | Skipped:
-        source = sources[index]
-        if progress and not video:
-            progress(next(started), len(sources))
-        try:
-            if detach:
-                source.detach()
-            decoded = source.decode(least_pixels, options.photo_background)
-        except PhotoError as error:
-            if options.on_error == "raise":
-                raise
-            log.warning("skipped: %s", error)
-            return Skipped(index, source.name, str(error))
-        return Photo(index, source, decoded, analyse(decoded, backend))
+    def _shortlist(self, sources: Sequence[Source], length: int) -> list[int]:
+        """The indices of the photos whose thumbnails are the best and most varied."""
+        named = _named_indices(self._options, sources)
 
-    # The slowest go first, so that the threads finish together.
-    order = sorted(range(len(sources)), key=lambda index: -sources[index].effort())
-    loaded = sorted(cores.map(load, order), key=lambda item: item.index)
-    entries, skipped = [e for e in loaded if isinstance(e, Photo)], [s for s in loaded if isinstance(s, Skipped)]
-    if not entries:
-        raise PhotoError(f"none of the photos can be read; the first: {skipped[0].reason}")
-    return Album(entries, skipped, video, backend, 1000 * (time.perf_counter() - started_at))
+        def glance(index: int, source: Source) -> tuple[Candidate, datetime | None]:
+            thumbnail = source.thumbnail(self._options.photo_background)
+            return candidate_of(thumbnail, analyse(thumbnail, self._backend), self._backend), source.taken
+
+        glances = self._each(glance, dict(enumerate(sources)))
+        if not glances:
+            return []
+        indices = list(glances)
+        candidates, taken = zip(*glances.values(), strict=True)
+        required = [position for position, index in enumerate(indices) if index in named]
+        return [indices[position] for position in choose(candidates, length, required, taken)]
+
+    def _for_choosing(self, index: int, source: Source) -> Photo:
+        decoded = source.decode(ENOUGH_TO_SEE, self._options.photo_background)
+        analysis = analyse(decoded, self._backend)
+        return Photo(index, source, None, analysis, candidate_of(decoded, analysis, self._backend))
+
+    def _for_drawing(self, index: int, source: Source, least_pixels: float) -> Photo:
+        decoded = source.decode(least_pixels, self._options.photo_background)
+        return Photo(index, source, decoded, analyse(decoded, self._backend))
+
+    def _each(self, read: Callable[[int, Source], Result], sources: dict[int, Source]) -> dict[int, Result]:
+        """By index and in its order, without the photos that are skipped."""
+        results = {}
+
+        def attempt(index: int) -> None:
+            source = sources[index]
+            if self._progress:
+                self._progress(next(self._started), self._total)
+            try:
+                if self._detach:
+                    source.detach()
+                results[index] = read(index, source)
+            except PhotoError as error:
+                if self._options.on_error == "raise":
+                    raise
+                self.skipped.append(Skipped(index, source.name, str(error)))
+
+        # The slowest go first, so that the threads finish together.
+        self._cores.map(attempt, sorted(sources, key=lambda index: -sources[index].effort()))
+        return {index: results[index] for index in sorted(results)}
+
+
+def _suffices(album: Album, options: Options) -> bool:
+    loaded = album.options
+    if album.video:
+        has_range = (options.start, options.end) in ((None, None), (loaded.start, loaded.end))
+        return has_range and (options.grid_cells is None or options.frame_count <= len(album.photos))
+    if len(album.photos) == len(album):
+        return True
+    shortlist = {photo.index for photo in album.photos}
+    has_enough = (options.count or len(album)) <= (loaded.count or 0)
+    return has_enough and _named_indices(options, album.sources) <= shortlist
+
+
+def _in_order(album: Album, options: Options) -> Album:
+    """Photos without a date come last, as they were given."""
+    if album.video or "date" not in (options.sort, album.options.sort):
+        return album
+    photos = sorted(album.photos, key=lambda photo: (photo.source.taken or datetime.max, photo.index))
+    return replace(album, photos=photos)
+
+
+def _named_indices(options: Options, sources: Sequence[Source]) -> set[int]:
+    """Of the photos that `hero` and `focus` name."""
+    resolved = resolve_names(options, _names_of(sources))
+    return {index for index in (*resolved.focus_boxes, resolved.hero_index) if index is not None}
+
+
+def _names_of(sources: Sequence[Source]) -> dict[int, str]:
+    return {index: source.name for index, source in enumerate(sources)}

@@ -20,6 +20,9 @@ def select_photos(album: Album, options: Options, cores: Cores) -> list[Photo]:
         return list(photos)
 
     def candidate(photo: Photo) -> Candidate:
+        if photo.candidate:
+            return photo.candidate
+        assert photo.decoded
         return candidate_of(photo.decoded, photo.analysis, album.backend)
 
     def best_of(positions: list[int]) -> int:

@@ -2,68 +2,119 @@
 
 import functools
 import io
+import struct
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from collage_engine.load.exif import Exif
+from collage_engine.load.named_colour import ADOBE_RGB, NamedSpace
+
 Rgb = tuple[int, int, int]
 
-# Linear RGB to linear sRGB, for the primaries that a HEIC file names by number instead of by profile.
-_NAMED_PRIMARIES = {
-    9: [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]],  # BT.2020
-    12: [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]],  # Display P3
-}
+# Keys that the loader adds to Pillow's `info`.
+NAMED_SPACE = "named_space"
+WHITE_IS_ZERO = "white_is_zero"
+BITS = "bits_per_sample"
+
+STRIP_VALUES = 2**16  # so that the steps between stay in the cache
+FLOAT_OVERSHOOT = 4  # how far past white a float picture's highlights may lie
+DISPLAY_GAMMA = 2.2
+_ICC_TAG_TABLE = 128
 
 
-def to_eight_bits(image: Image.Image) -> Image.Image:
+def to_eight_bits(image: Image.Image, info: dict[Any, Any]) -> Image.Image:
     """Into a mode that can be averaged, with any transparency as an alpha band."""
     if image.mode.startswith("I") or image.mode == "F":
         values = np.asarray(image)
-        white = 1 if image.mode == "F" else 65535
-        if image.mode in ("I", "F") and 1 < values.max() <= 255:  # 8-bit values in a wide mode
-            white = 255
-        grey = Image.fromarray(to_levels(values, white))
+        levels = to_levels(values, white_of(values, info.get(BITS, 16)))
+        grey = Image.fromarray(255 - levels if info.get(WHITE_IS_ZERO) else levels)
         if "transparency" in image.info:
             grey.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
         return grey
     if image.mode in ("LA", "RGBA", "CMYK", "LAB"):
         return image
-    grey_modes = ("1", "L", "La")
     if image.has_transparency_data:
         return image.convert("LA" if image.mode in ("L", "La") else "RGBA")
-    return image if image.mode in ("L", "RGB") else image.convert("L" if image.mode in grey_modes else "RGB")
+    if image.mode in ("L", "RGB", "RGBX"):
+        return image
+    return image.convert("L" if image.mode == "1" else "RGB")
+
+
+def white_of(values: np.ndarray, bits: int = 16) -> float:
+    """Files of floats and of 32-bit integers do not say what white is. It is the first usual value that fits."""
+    if values.dtype.kind == "f":
+        sample = np.nan_to_num(values[::4, ::4], posinf=0)
+        bright = np.quantile(sample, 0.99)
+        return next((white for white in (1, 255) if bright <= FLOAT_OVERSHOOT * white), 65535)
+    if values.itemsize <= 2:
+        return 2 ** min(bits, 8 * values.itemsize) - 1
+    brightest = values.max()
+    return next((white for white in (255, 65535) if brightest <= white), 2**31 - 1)
 
 
 def to_levels(values: np.ndarray, white: float) -> np.ndarray:
     levels = np.empty(values.shape, np.uint8)
-    rows = max(1, 2**16 // values[0].size)  # so that the steps between stay in the cache
-    for top in range(0, len(values), rows):
-        levels[top : top + rows] = (values[top : top + rows].astype(np.float32) * (255 / white) + 0.5).clip(0, 255)
+    rows = max(1, STRIP_VALUES // values[0].size)
+    with np.errstate(all="ignore"):  # what is no number becomes black
+        for top in range(0, len(values), rows):
+            scaled = values[top : top + rows].astype(np.float32) * (255 / white) + 0.5
+            levels[top : top + rows] = np.fmin(np.fmax(scaled, 0), 255)
     return levels
 
 
-def is_srgb(info: dict[Any, Any]) -> bool:
-    """Of an RGB JPEG, whose profile alone tells its colours."""
-    profile = info.get("icc_profile")
-    return not (profile and isinstance(profile, bytes) and _transform(profile, "RGB"))
+def named_space(image: Image.Image, exif: Exif) -> NamedSpace | None:
+    """None where a profile describes the colours, or nothing does. For HDR the name wins: a profile cannot tone-map."""
+    profile = _profile_of(image.info)
+    named = image.info.get(NAMED_SPACE)
+    if nclx := image.info.get("nclx_profile"):  # from pillow-heif
+        named = NamedSpace(nclx["color_primaries"], nclx["transfer_characteristics"])
+    if profile:
+        return next((space for space in (named, _named_in(profile)) if space and space.is_hdr), None)
+    if named and not named.is_srgb:
+        return named
+    return ADOBE_RGB if exif.says_adobe_rgb() else None
 
 
-def to_srgb(image: Image.Image, info: dict[Any, Any], background: Rgb) -> Image.Image:
+def is_srgb(info: dict[Any, Any], named: NamedSpace | None) -> bool:
+    """Of an RGB JPEG."""
+    profile = _profile_of(info)
+    return not named and not (profile and _transform(profile, "RGB"))
+
+
+def to_srgb(image: Image.Image, info: dict[Any, Any], named: NamedSpace | None, background: Rgb) -> Image.Image:
     alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
-    if alpha:
+    if alpha or image.mode == "RGBX":
         image = image.convert(image.mode[:-1])
-    primaries = (info.get("nclx_profile") or {}).get("color_primaries")
-    if isinstance(info.get("icc_profile"), bytes) and info["icc_profile"]:
-        if transform := _transform(info["icc_profile"], image.mode):
+    gamma = info.get("gamma", 0)
+    if named:
+        image = Image.fromarray(named.to_srgb(np.asarray(image.convert("RGB"))))
+    elif profile := _profile_of(info):
+        if transform := _transform(profile, image.mode):
             image = image.convert("RGB").point(transform) if image.mode == "L" else transform.apply(image)
-    elif primaries in _NAMED_PRIMARIES and image.mode == "RGB":
-        image = _mix_primaries(image, np.array(_NAMED_PRIMARIES[primaries], np.float32))
-    elif info.get("gamma", 0) > 0 and "srgb" not in info and abs(info["gamma"] * 2.2 - 1) > 0.05:
-        image = image.point(lambda level: round(255 * (level / 255) ** (1 / (2.2 * info["gamma"]))))
+    elif gamma > 0 and "srgb" not in info and abs(gamma * DISPLAY_GAMMA - 1) > 0.05:
+        image = image.point(lambda level: round(255 * (level / 255) ** (1 / (DISPLAY_GAMMA * gamma))))
     if image.mode != "RGB":
         image = image.convert("RGB")
     return Image.composite(image, Image.new("RGB", image.size, background), alpha) if alpha else image
+
+
+def _profile_of(info: dict[Any, Any]) -> bytes:
+    profile = info.get("icc_profile")
+    return profile if isinstance(profile, bytes) else b""
+
+
+def _named_in(profile: bytes) -> NamedSpace | None:
+    """From a profile's `cicp` tag."""
+    with suppress(struct.error):
+        [count] = struct.unpack_from(">I", profile, _ICC_TAG_TABLE)
+        table = profile[_ICC_TAG_TABLE + 4 :][: 12 * count]
+        for name, start, _ in struct.iter_unpack(">4sII", table):
+            if name == b"cicp":
+                return NamedSpace(*struct.unpack_from("8xBB", profile, start))
+    return None
 
 
 @functools.lru_cache(maxsize=16)
@@ -72,7 +123,8 @@ def _transform(profile: bytes, mode: str) -> Any:
     from PIL import ImageCms
 
     try:
-        source, srgb = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        srgb = ImageCms.createProfile("sRGB")
         transform = ImageCms.buildTransform(source, srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE)  # thread-safe
     except (OSError, ImageCms.PyCMSError):
         return None
@@ -84,11 +136,3 @@ def _transform(profile: bytes, mode: str) -> Any:
         if np.abs(np.asarray(transform.apply(Image.fromarray(probe)), int) - probe).max() <= 2:
             return None
     return transform
-
-
-def _mix_primaries(image: Image.Image, matrix: np.ndarray) -> Image.Image:
-    ramp = np.linspace(0, 1, 256, dtype=np.float32)
-    to_linear = np.where(ramp <= 0.04045, ramp / 12.92, ((ramp + 0.055) / 1.055) ** 2.4)
-    to_level = to_levels(np.interp(np.linspace(0, 1, 4096), to_linear, ramp), 1)
-    linear = np.einsum("hwc,kc->hwk", to_linear[np.asarray(image)], matrix)
-    return Image.fromarray(to_level[(linear.clip(0, 1) * 4095 + 0.5).astype(np.uint16)])

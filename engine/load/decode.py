@@ -1,35 +1,26 @@
 """Decoding one still image, upright and as small as its use allows."""
 
-import importlib
+import io
 import math
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
-import simplejpeg
-from PIL import ExifTags, Image, JpegImagePlugin
+from PIL import Image
 
-from collage_engine.load.colour import Rgb, is_srgb, to_eight_bits, to_srgb
-from collage_engine.load.pixels import LARGE_PIXELS, pixels_of, without_surplus
+from collage_engine.load.colour import Rgb, is_srgb, named_space, to_eight_bits, to_srgb
+from collage_engine.load.exif import Exif, Turn
+from collage_engine.load.formats import open_image
+from collage_engine.load.formats.jpeg import JpegFile, decode_jpeg
+from collage_engine.load.limits import RawFile, Refusal, check_size, decoding
+from collage_engine.load.pixels import pixels_of, without_surplus
 from collage_engine.runtime.backends.base import Buffer
 
-MAX_PHOTO_PIXELS = 250_000_000
-LARGEST_READ = 32 << 20  # bytes of a file held at once
-FORMATS = ("Jpeg", "Png", "WebP", "Tiff", "Bmp", "Gif", "Avif")
-
-_TURN = Image.Transpose
-_TO_UPRIGHT = {
-    2: _TURN.FLIP_LEFT_RIGHT,
-    3: _TURN.ROTATE_180,
-    4: _TURN.FLIP_TOP_BOTTOM,
-    5: _TURN.TRANSPOSE,
-    6: _TURN.ROTATE_270,
-    7: _TURN.TRANSVERSE,
-    8: _TURN.ROTATE_90,
-}
+BOX_FILTER_MARGIN = 1.5  # a box filter aliases, so it stops this far above the size needed and Lanczos does the rest
+LARGE_HEIC = 2_000_000  # pixels; a smaller one is not worth loading FFmpeg for
+LEAST_THUMBNAIL_SIDE = 64
+SIDEWAYS = (Turn.TRANSPOSE, Turn.TRANSVERSE, Turn.ROTATE_90, Turn.ROTATE_270)
 
 
 @dataclass(frozen=True)
@@ -48,110 +39,112 @@ class Decoded:
         return self.area < math.prod(self.size)
 
 
-def open_image(file: IO[bytes]) -> Image.Image:
-    """Reads the header only.
-
-    Pillow's own tests tell the format, but `Image.open` is passed over: it would refuse a 200 MP phone photo
-    unless a process-wide limit were raised, and would hand uploads to readers that no photo needs.
-    """
-    prefix = file.read(16)
-    if not prefix:
-        raise ValueError("the file is empty")
-    for name in FORMATS:
-        importlib.import_module(f"PIL.{name}ImagePlugin")
-        factory, accept = Image.OPEN[name.upper()]
-        if accept and accept(prefix) is True:
-            file.seek(0)
-            # HEIC shares a generic brand with AVIF, and gets its turn below.
-            with suppress(ValueError) if prefix[8:12] in (b"mif1", b"msf1") else nullcontext(), _decoding():
-                return JpegImagePlugin.JpegImageFile(file) if name == "Jpeg" else factory(file, "")
-    import pillow_heif
-
-    if not pillow_heif.is_supported(prefix):
-        raise ValueError("it is not a JPEG, HEIC, AVIF, WebP, PNG, TIFF, BMP or GIF image")
-    file.seek(0)
-    with _decoding():
-        return pillow_heif.HeifImageFile(file)
-
-
-@contextmanager
-def _decoding() -> Iterator[None]:
-    """Each decoder has its own errors, and few of them say what a person needs to know."""
-    try:
-        yield
-    except Image.DecompressionBombError as error:
-        raise ValueError(f"it is past Pillow's limit for this format ({error})") from error
-    except MemoryError:
-        raise
-    except Exception as error:
-        raise ValueError(f"it is truncated or damaged ({str(error).strip()})") from error
-
-
-def check_size(width: int, height: int) -> None:
-    if not width or not height:
-        raise ValueError("it has no pixels")
-    if width * height > MAX_PHOTO_PIXELS:
-        raise ValueError(f"{width}x{height} is past the limit of {MAX_PHOTO_PIXELS // 10**6} MP a photo")
-
-
 def decode_file(file: IO[bytes], least_pixels: float, background: Rgb) -> Decoded:
-    image: Image.Image = open_image(file)
-    check_size(*image.size)
-    if not isinstance(image, JpegImagePlugin.JpegImageFile):
-        return convert_image(image, least_pixels, background)
-    width, height = image.size
-    shrink = max(1, min(int(math.sqrt(width * height / least_pixels)), width, height))
-    image.draft(None, (width // shrink, height // shrink))
-    image.decodermaxblock = 1 << 20  # Pillow takes the GIL back after each block
-    if (pixels := _rgb_jpeg(image, file, least_pixels)) is not None:
-        pixels = without_surplus(pixels, least_pixels)
-        if _turn_of(image) is None and is_srgb(image.info):
-            return Decoded(pixels, (width, height))
-        info, image = image.info, Image.fromarray(pixels)
-        image.info = info
-    return convert_image(image, least_pixels, background, (width, height))
+    header = open_image(file)
+    check_size(*header.size)
+    if isinstance(header, JpegFile):
+        with decoding():
+            pixels = decode_jpeg(header, file, least_pixels)
+        return _convert_jpeg(pixels, header, least_pixels, background)
+    if header.format == "HEIF" and (image := _decode_heic(header, file, least_pixels)):
+        return convert_image(image, least_pixels, background, header.size)
+    with decoding():
+        header.load()  # the TIFF and HEIC readers turn the photo here, and drop the tag
+    return convert_image(header, least_pixels, background)
 
 
-def _rgb_jpeg(image: Image.Image, file: IO[bytes], least_pixels: float) -> np.ndarray | None:
-    """Most photos need nothing but decoding. The same libjpeg then fills an array, with no image or padding between."""
-    if image.mode != "RGB" or file.seek(0, os.SEEK_END) > LARGEST_READ:
+def decode_thumbnail(file: IO[bytes], background: Rgb) -> Decoded | None:
+    """The small picture that a camera embeds, if there is one. It may be stale, so it must never be drawn."""
+    header = open_image(file)
+    check_size(*header.size)
+    thumbnail = None
+    if isinstance(header, JpegFile):
+        thumbnail = _exif_thumbnail(header)
+    elif header.format == "HEIF":
+        from collage_engine.load.formats import heic
+
+        thumbnail = heic.decode_thumbnail(file)
+    if not thumbnail or min(thumbnail.size) < LEAST_THUMBNAIL_SIDE:
         return None
-    # Pillow's scales are halves. The eighths between are slower, and pay where they spare a large array.
-    area = image.width * image.height
-    width, height = (
-        int(side * min(least_pixels / area, 1) ** 0.5) if area > LARGE_PIXELS else side for side in image.size
-    )
-    file.seek(0)
-    try:
-        return simplejpeg.decode_jpeg(file.read(), min_width=width, min_height=height)
-    except ValueError:  # a flaw, which Pillow forgives or names
-        return None
+    thumbnail.info = header.info
+    return convert_image(thumbnail, math.prod(thumbnail.size), background, header.size)
+
+
+def info_of(image: Image.Image) -> dict[Any, Any]:
+    """Its `info`, with what a copy of the image would otherwise lose."""
+    if image.format != "TIFF":
+        return image.info
+    from collage_engine.load.formats.tiff import is_raw, sample_facts
+
+    if is_raw(image):
+        raise RawFile
+    return image.info | sample_facts(image)
 
 
 def convert_image(
     image: Image.Image, least_pixels: float, background: Rgb, full_size: tuple[int, int] | None = None
 ) -> Decoded:
-    """Leaves the image as it is."""
-    with _decoding():
-        image.load()  # the TIFF and HEIC readers turn the photo here, and drop the tag
-    info, turn, (width, height) = image.info, _turn_of(image), full_size or image.size
-    image = to_eight_bits(image)
-    # A box filter aliases, so it stops well above what is needed and Lanczos does the rest.
-    shrink = min(int(math.sqrt(image.width * image.height / least_pixels) / 1.5), *image.size)
-    image = image.reduce(shrink) if shrink > 1 else image
-    if turn is not None:
+    """Leaves the image, which is loaded, as it is. `full_size` is the photo's, where the image is already reduced."""
+    exif = Exif(image)
+    info = info_of(image)
+    named = named_space(image, exif)
+    width, height = full_size or image.size
+    image = to_eight_bits(image, info)
+    shrink = _whole_shrink(image, least_pixels * BOX_FILTER_MARGIN**2)
+    if shrink > 1:
+        image = image.reduce(shrink)
+    if (turn := exif.turn()) is not None:
         image = image.transpose(turn)
-        if turn in (_TURN.TRANSPOSE, _TURN.TRANSVERSE, _TURN.ROTATE_90, _TURN.ROTATE_270):
-            width, height = height, width
-    pixels = pixels_of(to_srgb(image, info, background), least_pixels)
-    if not image.has_transparency_data or image.getchannel("A").getextrema()[0] == 255:
-        return Decoded(pixels, (width, height))
-    alpha = image.getchannel("A").resize(pixels.shape[1::-1], Image.Resampling.LANCZOS)
-    return Decoded(pixels, (width, height), background, np.array(alpha))
+    size = (height, width) if turn in SIDEWAYS else (width, height)
+    pixels = pixels_of(to_srgb(image, info, named, background), least_pixels)
+    if image.mode not in ("LA", "RGBA") or image.getchannel("A").getextrema()[0] == 255:
+        return Decoded(pixels, size)
+    alpha = image.getchannel("A").resize((pixels.shape[1], pixels.shape[0]), Image.Resampling.LANCZOS)
+    return Decoded(pixels, size, background, np.array(alpha))
 
 
-def _turn_of(image: Image.Image) -> Image.Transpose | None:
-    try:
-        return _TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # broken EXIF fails in many ways, and all mean upright
+def _convert_jpeg(pixels: np.ndarray, header: JpegFile, least_pixels: float, background: Rgb) -> Decoded:
+    if header.mode == "RGB":
+        pixels = without_surplus(pixels, least_pixels)
+        exif = Exif(header)
+        if exif.turn() is None and is_srgb(header.info, named_space(header, exif)):
+            return Decoded(pixels, header.size)
+    image = Image.frombuffer(header.mode, (pixels.shape[1], pixels.shape[0]), pixels, "raw", header.mode, 0, 1)
+    image.info = header.info
+    return convert_image(image, least_pixels, background, header.size)
+
+
+def _decode_heic(header: Image.Image, file: IO[bytes], least_pixels: float) -> Image.Image | None:
+    """None where libheif is to decode it."""
+    from collage_engine.load.formats.heif_items import Items
+
+    with decoding():
+        if Items(file).lacks_tiles():
+            raise ValueError("some of its tiles are missing")
+    if header.mode != "RGB" or header.width * header.height < LARGE_HEIC:
         return None
+    from collage_engine.load.formats.heic import decode_heic
+
+    if image := decode_heic(file, _whole_shrink(header, least_pixels)):
+        image.info = header.info
+    return image
+
+
+def _exif_thumbnail(header: JpegFile) -> Image.Image | None:
+    """Without the black bars that fill it to 4:3. None if it lies the other way round than the photo."""
+    with suppress(Refusal), decoding():
+        thumbnail = JpegFile(io.BytesIO(Exif(header).thumbnail()))
+        if thumbnail.width >= header.width or thumbnail.height >= header.height:
+            return None
+        if (thumbnail.width - thumbnail.height) * (header.width - header.height) < 0:
+            return None
+        scale = min(thumbnail.width / header.width, thumbnail.height / header.height)
+        left = math.ceil((thumbnail.width - scale * header.width) / 2)
+        top = math.ceil((thumbnail.height - scale * header.height) / 2)
+        return thumbnail.crop((left, top, thumbnail.width - left, thumbnail.height - top))
+    return None
+
+
+def _whole_shrink(image: Image.Image, least_pixels: float) -> int:
+    """The largest whole factor by which the sides may shrink."""
+    return max(1, min(int(math.sqrt(image.width * image.height / least_pixels)), *image.size))

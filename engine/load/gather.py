@@ -2,8 +2,9 @@
 
 import itertools
 import os
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,110 +12,118 @@ from PIL import Image
 
 from collage_engine.errors import OptionError, PhotoError
 from collage_engine.layout.record import MAX_PHOTOS
-from collage_engine.load.decode import open_image
-from collage_engine.load.profile import is_ours
-from collage_engine.load.sources import Source, source_of
+from collage_engine.load.folders import (
+    PHOTO_SUFFIXES,
+    PassedOver,
+    is_collage,
+    list_folder,
+    list_photos,
+    scan_folder,
+    suffixes,
+)
+from collage_engine.load.formats import format_of
+from collage_engine.load.sources import FileSource, Source, UnreadableSource, source_of
 
-PHOTO_SUFFIXES = {
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".mpo",
-    ".heic",
-    ".heif",
-    ".hif",
-    ".avif",
-    ".webp",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".bmp",
-    ".gif",
-}
-VIDEO_SUFFIXES = {
-    ".mp4",
-    ".m4v",
-    ".mov",
-    ".mkv",
-    ".webm",
-    ".avi",
-    ".mpg",
-    ".mpeg",
-    ".mts",
-    ".m2ts",
-    ".ts",
-    ".wmv",
-    ".3gp",
-    ".ogv",
-}
-# Camera raw files look like TIFFs, and would be read as their thumbnails.
-RAW_SUFFIXES = {".dng", ".cr2", ".nef", ".nrw", ".arw", ".sr2", ".orf", ".pef", ".srw", ".rw2", ".3fr", ".iiq"}
+__all__ = [
+    "MAX_INPUTS",
+    "PHOTO_SUFFIXES",
+    "VIDEO_SUFFIXES",
+    "Inputs",
+    "gather",
+    "is_collage",
+    "is_video",
+    "list_folder",
+    "list_photos",
+]
+
+MAX_INPUTS = 50_000  # to choose from
+MOST_COPIED = 2 << 30  # bytes that are taken from an iterator, once it has given more than a collage can hold
+# A file is told by its content. These tell what one that cannot be read was meant to be.
+VIDEO_SUFFIXES = suffixes("3g2 3gp asf avi dv flv m2ts m2v m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv")
 
 
-def gather(images: Any) -> list[Source] | Path:
-    """A Path is a video."""
+@dataclass
+class Inputs:
+    sources: list[Source] = field(default_factory=list)  # by index; none for a video
+    video: Path | None = None
+    passed_over: list[PassedOver] = field(default_factory=list)  # files of a folder that are not among the sources
+
+
+def gather(images: Any, recursive: bool = False, limit: int = MAX_PHOTOS) -> Inputs:
     is_single = isinstance(images, str | os.PathLike | bytes | bytearray | memoryview | Image.Image)
     if is_single or hasattr(images, "read") or len(getattr(images, "shape", ())) in (2, 3):
         images = [images]
     if not isinstance(images, Iterable):
         raise OptionError(f"images must be a sequence of photos, a folder or a video, not {images!r}")
-    # Each item becomes a source at once: a generator may close one file when it is asked for the next.
-    sources: list[Source] = []
-    items = iter(images)
-    for item in items:
-        is_path = isinstance(item, str | os.PathLike)
-        if is_path and os.path.isdir(item):
-            paths = list_photos(Path(item))
-            if not paths:
-                raise PhotoError(f"the folder {item} holds no photos")
-            sources += [source_of(path, 0) for path in paths]
-        elif is_path and Path(item).suffix.lower() in VIDEO_SUFFIXES and not _header(Path(item)):
-            if not sources and not list(itertools.islice(items, 1)):
-                return Path(item)
-            raise OptionError(f"{item} is a video, and must be the only input")
-        else:
-            sources.append(source_of(item, len(sources)))
-        if len(sources) > MAX_PHOTOS:
-            raise OptionError(f"there are more than {MAX_PHOTOS} photos, which is the limit")
-    if not sources:
+    # An iterator may refill or close an item when it is asked for the next.
+    items_last = isinstance(images, list | tuple) or hasattr(images, "shape")
+    inputs = Inputs()
+    copied = 0
+    for found in _sources_in(images, recursive, inputs):
+        source = found if items_last else _detached(found)
+        inputs.sources.append(source)
+        copied += 0 if items_last else source.bytes_held()
+        if len(inputs.sources) > limit:
+            hint = f": give count, to choose from up to {MAX_INPUTS}" if limit < MAX_INPUTS else ""
+            raise OptionError(f"there are more than {limit} photos, which is the limit{hint}")
+        if len(inputs.sources) > MAX_PHOTOS and copied > MOST_COPIED:
+            raise OptionError(f"the iterator's photos take more than {MOST_COPIED >> 30} GiB: give their paths instead")
+    if not inputs.sources:
         raise OptionError("there are no photos: the list of images is empty")
-    return sources
+
+    # Only a lone file is worth starting FFmpeg for. Among photos, a video of another suffix is an unreadable photo.
+    files = [Path(source.name) for source in inputs.sources if isinstance(source, FileSource)]
+    if len(files) == len(inputs.sources) == 1 and is_video(files[0]):
+        return Inputs(video=files[0])
+    for file in files:
+        if file.suffix.lower() in VIDEO_SUFFIXES and is_video(file):
+            raise OptionError(f"{file} is a video, and must be the only input")
+    return inputs
 
 
-def list_folder(folder: Path) -> list[Path]:
-    """In natural order, without hidden files."""
-
-    def natural(path: Path) -> tuple[list[Any], str]:
-        parts = re.split(r"(\d+)", path.stem.casefold())
-        return [int(part) if k % 2 else part for k, part in enumerate(parts)], path.name
-
-    try:
-        return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=natural)
-    except OSError as error:
-        raise PhotoError(f"cannot read the folder {folder}: {error.strerror}") from error
-
-
-def list_photos(folder: Path) -> list[Path]:
-    """A damaged file with a photo's name is listed, so that it is reported and not silently missing."""
-
-    def is_photo(path: Path) -> bool:
-        if path.suffix.lower() in RAW_SUFFIXES or (path.exists() and not path.is_file()):
+def is_video(path: Path) -> bool:
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        if format_of(file):
             return False
-        header = _header(path)
-        return not is_ours(header) if header else path.suffix.lower() in PHOTO_SUFFIXES
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return True
+    if not os.path.isfile(path):
+        return False
+    from collage_engine.load.video.reader import opens_as_video
 
-    return list(filter(is_photo, list_folder(folder)))
-
-
-def is_collage(path: Path) -> bool:
-    """Whether this engine wrote the file."""
-    header = _header(path)
-    return header is not None and is_ours(header)
+    return opens_as_video(path)
 
 
-def _header(path: Path) -> Image.Image | None:
+def _sources_in(items: Iterable[Any], recursive: bool, inputs: Inputs) -> Iterator[Source]:
+    for item in items:
+        if not (isinstance(item, str | os.PathLike) and os.path.isdir(item)):
+            yield source_of(item, len(inputs.sources))
+            continue
+        before = len(inputs.sources)
+        for found in scan_folder(Path(item), recursive):
+            if isinstance(found, Path):
+                yield FileSource(str(found))
+            else:
+                inputs.passed_over.append(found)
+        if len(inputs.sources) == before:
+            raise PhotoError(f"the folder {item} holds no photos{_why_empty(Path(item))}")
+
+
+def _detached(source: Source) -> Source:
     try:
-        with path.open("rb") as file:
-            return open_image(file)
-    except Exception:  # decoding it will name the cause
-        return None
+        source.detach()
+    except PhotoError as error:  # it fails in its turn, like any other bad photo
+        return UnreadableSource(source.name, str(error.__cause__))
+    return source
+
+
+def _why_empty(folder: Path) -> str:
+    found = list(itertools.islice(scan_folder(folder, recursive=True), MAX_PHOTOS))
+    if any(isinstance(file, Path) for file in found):
+        return " itself, but its subfolders do: use recursive"
+    for file in found:
+        if isinstance(file, PassedOver):
+            return f" that can be used; {file.path.name} is left out because {file.reason}"
+    if any(path.suffix.lower() in VIDEO_SUFFIXES for path in list_folder(folder)):
+        return ": to use one of its videos, name the file"
+    return ""

@@ -2,7 +2,6 @@
 
 import math
 
-import nanoarrow
 import numpy as np
 from PIL import Image
 
@@ -12,6 +11,7 @@ from collage_engine.load.scale import LEAST_SHRINK, MOST_SURPLUS
 
 STRIP_PIXELS = 1_000_000
 LARGE_PIXELS = 4_000_000
+LANCZOS_RADIUS = 3
 
 
 def pixels_of(image: Image.Image, least_pixels: float) -> np.ndarray:
@@ -28,13 +28,22 @@ def without_surplus(pixels: np.ndarray, least_pixels: float) -> np.ndarray:
     surplus = width * height / least_pixels
     if surplus < (LEAST_SHRINK if width * height > LARGE_PIXELS else MOST_SURPLUS):
         return pixels
-    shrunk = np.empty((math.ceil(height / surplus**0.5), math.ceil(width / surplus**0.5), 3), np.uint8)
-    _native.rasterize([pixels], WHOLE_PHOTO[None, None], UNIT_BOX[None], shrunk[None])
-    return shrunk
+    return resized(pixels, least_pixels)
+
+
+def resized(pixels: np.ndarray, area: float, draft: bool = False) -> np.ndarray:
+    """A new array of about that many pixels, and never of more than it has."""
+    height, width = pixels.shape[:2]
+    shrink = max(width * height / area, 1) ** 0.5
+    out = np.empty((math.ceil(height / shrink), math.ceil(width / shrink), 3), np.uint8)
+    _native.rasterize([pixels], WHOLE_PHOTO[None, None], UNIT_BOX[None], out[None], draft=draft)
+    return out
 
 
 def _view(image: Image.Image) -> np.ndarray | None:
     """`np.asarray` would copy the pixels twice, holding the GIL."""
+    import nanoarrow  # a plain JPEG never comes here
+
     try:
         padded = nanoarrow.c_array(image).child(0).view().buffer(1)
     except ValueError:  # it lies in several blocks of memory
@@ -45,12 +54,16 @@ def _view(image: Image.Image) -> np.ndarray | None:
 def _shrunk(image: Image.Image, scale: float) -> np.ndarray:
     """A strip at a time, each with the rows that the filter reaches above and below it."""
     width, height = (math.ceil(side * scale) for side in image.size)
-    pixels, step = np.empty((height, width, 3), np.uint8), image.height / height
-    rows, reach = max(1, int(STRIP_PIXELS / (image.width * step))), math.ceil(3 * step) + 1
+    pixels = np.empty((height, width, 3), np.uint8)
+    step = image.height / height
+    rows = max(1, int(STRIP_PIXELS / (image.width * step)))
+    reach = math.ceil(LANCZOS_RADIUS * step) + 1
     for top in range(0, height, rows):
         out = pixels[top : top + rows]
-        low, high = top * step, (top + len(out)) * step
-        first, end = max(int(low) - reach, 0), min(int(high) + reach, image.height)
+        low = top * step
+        high = (top + len(out)) * step
+        first = max(int(low) - reach, 0)
+        end = min(int(high) + reach, image.height)
         strip = image.crop((0, first, image.width, end))
         view = np.array([[0, (low - first) / strip.height, 1, (high - first) / strip.height]])
         source = _view(strip)

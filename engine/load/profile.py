@@ -4,7 +4,10 @@ import functools
 
 from PIL import Image
 
-_CREATED, _CREATOR = slice(24, 36), slice(80, 84)  # fields of an ICC header
+# Fields of an ICC header
+_CREATED = slice(24, 36)
+_CREATOR = slice(80, 84)
+
 SIGNATURE = b"clge"
 
 
