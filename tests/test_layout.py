@@ -64,6 +64,11 @@ def test_wrong_images_are_refused(collage):
         render(collage.layout, [sample("cat", (512, 512)), *PHOTOS[1:]])
 
 
+def test_the_same_photos_in_other_tones_are_accepted(collage):
+    darker = [Image.open(path).point(lambda level: 0.8 * level) for path in PHOTOS]
+    assert render(collage.layout, darker).image.mean() < 0.9 * collage.image.mean()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_that_an_editor_saved_again_loads(collage, tmp_path, encoding):
     (path := tmp_path / "layout.json").write_text(collage.layout.to_json(), encoding, newline="\r\n")

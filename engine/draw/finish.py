@@ -16,13 +16,11 @@ from collage_engine.draw.gaps import AnyLayout, is_tiled, with_gap
 from collage_engine.errors import LayoutError, OptionError
 from collage_engine.layout import geometry as card
 from collage_engine.layout.page import Page
-from collage_engine.layout.record import PAPER, Heading, LayoutRecord, rounded
+from collage_engine.layout.record import Heading, LayoutRecord, rounded
 from collage_engine.load.sources import Source
 from collage_engine.options import Options
 
-# The options that `refinish` can change.
-FINISH_OPTIONS = ("gap", "corner", "shadow", "margin", "background", "frame", "title", "subtitle", "captions", "font")
-
+PAPER = (238, 232, 222)  # the backdrop of prints, unless another is given
 LEAST_PHOTO_SHARE = 0.25  # of each side of the page, which a margin and a title must leave
 SPACE_AROUND_SHRUNK = 0.03  # of the page's short side, at least, around photos that made room for a title
 

@@ -1,19 +1,17 @@
 """Draws a layout once, at full size."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.analyse.analysis import signature_of
 from collage_engine.draw.backdrop import backdrop_of, cover
+from collage_engine.draw.identity import check_identity
 from collage_engine.draw.sheets import is_cut_out, sheets_of
 from collage_engine.errors import LayoutError
 from collage_engine.layout import geometry as card
 from collage_engine.layout.page import Page
-from collage_engine.layout.photo import StoredPhoto
 from collage_engine.layout.record import WHITE, LayoutRecord
 from collage_engine.load.decode import Decoded
 from collage_engine.load.scale import LARGEST_GUESS, MOST_SURPLUS, SHARP_HEADROOM, SLACK, first_guess
@@ -21,10 +19,6 @@ from collage_engine.load.sources import Source
 from collage_engine.runtime.backends.base import Backend, Buffer
 from collage_engine.runtime.cores import Cores
 from collage_engine.runtime.files import PathLike
-
-SIGNATURE_TOLERANCE = 7.0  # mean grey levels; a resized or re-encoded copy stays well inside
-LARGEST_ASPECT_ERROR = 0.005
-LARGEST_ROUNDING = 0.02  # what rounding a small copy to whole pixels may add to that
 
 
 @dataclass(frozen=True)
@@ -127,7 +121,8 @@ def _sharp_photos(
     cores: Cores,
 ) -> list[Decoded]:
     """Each card's photo, with about as many pixels as it `needs`, or more."""
-    background = layout.background or WHITE
+    # A print that is not cut out shows its own paper through any transparency.
+    background = layout.shown_frame_colour if layout.on_backdrop else layout.background or WHITE
     guess = first_guess(page, len(sources))
 
     def suffices(decoded: Decoded | None, k: int) -> bool:
@@ -141,7 +136,7 @@ def _sharp_photos(
         if not decoded:
             guess_could_do = SLACK * MOST_SURPLUS * guess >= needs[k]
             decoded = sources[k].decode(guess if guess_could_do else SHARP_HEADROOM * needs[k], background)
-            _check_identity(layout.cards[k].photo, sources[k], decoded, backend)
+            check_identity(layout.cards[k].photo, sources[k], decoded, backend)
         return decoded if suffices(decoded, k) else sources[k].decode(SHARP_HEADROOM * needs[k], background)
 
     missing = [k for k, decoded in enumerate(held) if not suffices(decoded, k)]
@@ -159,17 +154,3 @@ def _to_output(cards: np.ndarray, view: np.ndarray, zoom: float, photo_sizes: np
     crop_centres = np.einsum("nij,nj->ni", linear, card.centres(crops) * photo_sizes)
     shifts = zoom * (cards[:, card.CENTRE] - view[:2]) - crop_centres
     return np.concatenate([linear, shifts[..., None]], -1)
-
-
-def _check_identity(photo: StoredPhoto, source: Source, decoded: Decoded, backend: Backend) -> None:
-    expected = np.frombuffer(bytes.fromhex(photo.signature), np.uint8).reshape(-1, 3).astype(float)
-    errors = signature_of(backend.upload(decoded.pixels), backend).reshape(-1, 3) - expected
-    if decoded.alpha is not None:
-        # The signature was taken on some background, perhaps another. What that can explain is no error.
-        clear = signature_of(backend.upload(np.dstack([255 - decoded.alpha] * 3)), backend).reshape(-1, 3)[:, :1] / 255
-        errors -= clear @ np.linalg.lstsq(clear, errors, rcond=None)[0].clip(-255, 255)
-    difference = np.abs(errors).mean()
-    rounding = 1 / min(*photo.size, *decoded.size)
-    stretch = abs(math.log(decoded.size[0] / decoded.size[1] / photo.aspect))
-    if difference > SIGNATURE_TOLERANCE or stretch > LARGEST_ASPECT_ERROR + min(rounding, LARGEST_ROUNDING):
-        raise LayoutError(f"{source.name} is not the photo that the layout has at index {photo.index} ({photo.name})")

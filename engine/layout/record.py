@@ -18,7 +18,6 @@ MAX_PHOTOS = 500
 LONGEST_TEXT = 500  # characters in a title, a subtitle or a caption
 MOST_STRETCH = 0.01
 WHITE = (255, 255, 255)
-PAPER = (238, 232, 222)  # the backdrop of prints, unless another is given
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Hidden = Annotated[float, Meta(ge=0, le=0.5)]
