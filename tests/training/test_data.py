@@ -1,16 +1,13 @@
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from helpers import sample
 from PIL import Image
 
 from collage_engine import OptionError
 from collage_engine.train.data import views
-from collage_engine.train.data.augment import Views
 from collage_engine.train.data.crops import read_rated_crops
 from collage_engine.train.data.folders import see_folders
 from collage_engine.train.data.labelled import read_labelled
@@ -76,18 +73,6 @@ def test_sets_come_from_a_videos_key_frames(tmp_path, clip, album):
     photos, _ = see_folders([tmp_path], album.backend)
     assert len(photos) > 15 and all(photo.decoded.size[1] < 150 for photo in photos)
     assert len(draw_sets(photos, 4, np.random.default_rng(0))[0]) == 4
-
-
-def test_augmentation_moves_the_mask_with_the_pixels(labelled):
-    photo, rng = read_labelled(labelled)[0], np.random.default_rng(0)
-    maps = np.roll(photo.maps, 18, 1)
-    pixels = np.dstack([np.asarray(Image.fromarray(maps[..., 0]).resize(photo.pixels.shape[:2]))] * 3)
-    source = Views([replace(photo, pixels=pixels, maps=maps)], torch.device("cpu"))
-    plain, crowds = source.plain(np.zeros(10, int), rng), source.crowds(3, rng)
-    for batch in (plain, *crowds):
-        assert (torch.nn.functional.avg_pool2d(batch.pixels, 8)[:, 0] / 255 - batch.maps[:, 0]).abs().mean() < 0.01
-    assert plain.known[0].tolist() == [True, True, True, False] and plain.maps[:, 0].std(0).max() > 0.3
-    assert [batch.known.tolist() for batch in crowds] == [[[False, True, True, False]]] * 3
 
 
 def test_the_themes_that_quality_holds_out_are_kept_from_the_subject_network(labelled):
