@@ -18,6 +18,7 @@ constexpr uint64_t kKeptScratchBytes = uint64_t(256) << 20;
 constexpr size_t kMostGridRows = 65535;
 constexpr unsigned kLargeBlock = 128;
 constexpr unsigned kSmallBlock = 32;
+constexpr unsigned kTileBlock = 256;
 
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
@@ -67,6 +68,23 @@ __global__ void for_each_kernel(size_t groups, size_t count, Body body) {
   for (size_t group = blockIdx.y; group < groups; group += gridDim.y) body(group, i);
 }
 
+struct DeviceBlock {
+  // Marked for the host too, as the bodies that call it are. Only the device ever runs it.
+  template <class Step>
+  HOST_DEVICE void each([[maybe_unused]] int count, [[maybe_unused]] const Step& step) const {
+#ifdef __CUDA_ARCH__
+    for (int i = threadIdx.x; i < count; i += blockDim.x) step(i);
+    __syncthreads();
+#endif
+  }
+};
+
+template <class Body>
+__global__ void __launch_bounds__(kTileBlock) for_each_tile_kernel(size_t groups, Body body) {
+  __shared__ typename Body::Shared shared;
+  for (size_t group = blockIdx.y; group < groups; group += gridDim.y) body(group, blockIdx.x, DeviceBlock{}, shared);
+}
+
 class Executor {
  public:
   Executor(int device, Stream stream)
@@ -105,6 +123,15 @@ class Executor {
     const unsigned block = count > kLargeBlock ? kLargeBlock : kSmallBlock;
     const dim3 grid(unsigned((count + block - 1) / block), unsigned(lesser(groups, kMostGridRows)));
     for_each_kernel<<<grid, block, 0, stream_>>>(groups, count, body);
+    check(cudaGetLastError());
+  }
+
+  // One block of threads for each tile of each group.
+  template <class Body>
+  void for_each_tile(size_t groups, size_t tiles, const Body& body) {
+    if (groups == 0 || tiles == 0) return;
+    const dim3 grid(unsigned(tiles), unsigned(lesser(groups, kMostGridRows)));
+    for_each_tile_kernel<<<grid, kTileBlock, 0, stream_>>>(groups, body);
     check(cudaGetLastError());
   }
 
