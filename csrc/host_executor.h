@@ -13,6 +13,14 @@ VECTORISED void run_group(const Body body, size_t group, size_t count) {
   for (size_t i = 0; i < count; ++i) body(group, i);
 }
 
+// Stands in for a GPU's block of threads.
+struct HostBlock {
+  template <class Step>
+  void each(int count, const Step& step) const {
+    for (int i = 0; i < count; ++i) step(i);
+  }
+};
+
 class HostExecutor {
  public:
   explicit HostExecutor(int threads) : threads_(threads) {}
@@ -37,6 +45,14 @@ class HostExecutor {
   void for_each(size_t groups, size_t count, const Body& body) {
     const int threads = groups * count < 4096 ? 1 : threads_;  // less work than starting a thread
     parallel_for(groups, threads, [&](size_t group) { run_group(body, group, count); });
+  }
+
+  template <class Body>
+  void for_each_tile(size_t groups, size_t tiles, const Body& body) {
+    parallel_for(groups, threads_, [&](size_t group) {
+      typename Body::Shared shared;
+      for (unsigned tile = 0; tile < tiles; ++tile) body(group, tile, HostBlock{}, shared);
+    });
   }
 
  private:

@@ -82,6 +82,20 @@ HOST_DEVICE float fade(const Ruler& ruler, float position) {
   return greater(low, float(ruler.fade_low == 0)) * greater(high, float(ruler.fade_high == 0));
 }
 
+constexpr float kEdgeWidth = 0.5f;  // an edge is smoothed this many pixels to either side
+
+struct Range {
+  float low, high;
+  HOST_DEVICE bool has(float value) const { return low <= value && value <= high; }
+};
+
+// Where along one of its rulers a card shows its photo alone, clear of its edges, corners and fades.
+HOST_DEVICE Range solid_range(const CardPlan& card, const Ruler& ruler) {
+  constexpr float kCornerDepth = 0.3f;  // a round corner cuts no deeper than this many radii into both sides
+  const float half = ruler.half - kEdgeWidth - kCornerDepth * card.finish.corner;
+  return {ruler.fade_low - half, half - ruler.fade_high};
+}
+
 // The shares of a pixel that a card's photo, its photo and frame together, and its shadow cover.
 struct Cover {
   float photo, card, shadow;

@@ -7,6 +7,8 @@ namespace collage {
 
 enum class Filter { kTent = 1, kLanczos = 3 };  // the value is the radius
 
+constexpr int kWholeWeight = 1 << 14;  // what a sample's weights add up to
+
 // `count` samples of a line of pixels. Its table lies in the rasterizer's scratch memory.
 struct Axis {
   double origin, step;  // sample i lies at origin + i * step; pixel k lies at k
@@ -33,23 +35,26 @@ struct Axis {
 HOST_DEVICE float filter_weight(Filter filter, float x) {
   if (filter == Filter::kTent) return greater(1 - fabsf(x), 0.f);
   // sinc(x) sinc(x / 3) as its zeros times a fitted polynomial, within 3e-4: no sine, no division.
-  const float s = lesser(x * x, 9.f), last = 1 - s * (1 / 9.f);
+  const float s = lesser(x * x, 9.f);
+  const float last = 1 - s * (1 / 9.f);
   return (1 - s) * (1 - s * 0.25f) * last * last *
          (1 + s * (-0.3541096f + s * (0.05645495f + s * (-0.00481345f + s * 0.00017754f))));
 }
 
 HOST_DEVICE void fill_taps(const Axis& axis, int i, uint8_t* scratch) {
   const int first = axis.firsts(scratch)[i] = axis.first(i);
-  const float offset = float(first - axis.position(i)), shrink = 1 / axis.width;
+  const float offset = float(first - axis.position(i));
+  const float shrink = 1 / axis.width;
   float total = 0;
   for (int tap = 0; tap < axis.taps; ++tap) total += filter_weight(axis.filter, (offset + tap) * shrink);
   // Rounding the running sum makes the weights add up to exactly one.
-  const float gain = 16384 / total;
+  const float gain = kWholeWeight / total;
   int16_t* weights = axis.weights(scratch, i);
   float sum = 0;
   for (int tap = 0, given = 0; tap < axis.taps; ++tap) {
     sum += filter_weight(axis.filter, (offset + tap) * shrink);
-    const int due = int(sum * gain + 16384.5f) - 16384;
+    const int due =
+        int(sum * gain + (kWholeWeight + 0.5f)) - kWholeWeight;  // the shift keeps what is truncated positive
     weights[tap] = int16_t(due - given);
     given = due;
   }
@@ -72,14 +77,21 @@ constexpr int kMostRoundedTaps = 256;
 
 HOST_DEVICE uint8_t exact_to_level(int32_t sum) { return uint8_t(to_level(int16_t((sum >> 7) - 128 * 128))); }
 
+// One term of a sum of that many taps.
+HOST_DEVICE int32_t tap_product(uint8_t pixel, int16_t weight, int taps) {
+  return taps > kMostRoundedTaps ? pixel * weight : weigh(centred(pixel), weight);
+}
+
+HOST_DEVICE uint8_t level_of_sum(int32_t sum, int taps) {
+  return taps > kMostRoundedTaps ? exact_to_level(sum) : uint8_t(to_level(int16_t(sum)));
+}
+
 template <int kChannels = 3>
 HOST_DEVICE void filter_pixel(const uint8_t* first, ptrdiff_t stride, const int16_t* weights, int taps, uint8_t* out) {
-  const bool exact = taps > kMostRoundedTaps;
   int32_t sums[kChannels] = {};
   for (int tap = 0; tap < taps; ++tap, first += stride)
-    for (int c = 0; c < kChannels; ++c)
-      sums[c] += exact ? first[c] * weights[tap] : weigh(centred(first[c]), weights[tap]);
-  for (int c = 0; c < kChannels; ++c) out[c] = exact ? exact_to_level(sums[c]) : uint8_t(to_level(int16_t(sums[c])));
+    for (int c = 0; c < kChannels; ++c) sums[c] += tap_product(first[c], weights[tap], taps);
+  for (int c = 0; c < kChannels; ++c) out[c] = level_of_sum(sums[c], taps);
 }
 
 }  // namespace collage

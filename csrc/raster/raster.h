@@ -71,6 +71,11 @@ struct Area {
   int left, top, right, bottom;
   HOST_DEVICE bool has_row(int y) const { return top <= y && y < bottom; }
   HOST_DEVICE bool has(int x, int y) const { return left <= x && x < right && has_row(y); }
+  HOST_DEVICE bool empty() const { return left >= right || top >= bottom; }
+  HOST_DEVICE Area within(Area other) const {
+    return {greater(left, other.left), greater(top, other.top), lesser(right, other.right),
+            lesser(bottom, other.bottom)};
+  }
 };
 
 // A decal, with the column and the row of it that lie under each output pixel (a mask) or texel (a fill).
@@ -92,15 +97,13 @@ struct CardPlan {
   Area touched;   // the output pixels that the card, its frame or its shadow can touch
   Area pictured;  // those that its photo can touch
 
-  Axis scale_x, scale_y;      // texture column or row -> photo
-  Axis shear_y;               // texture column -> its texture row, relative to the output row
-  Axis shear_x;               // output row - pictured.top -> its texture column, relative to the output column
-  int first_column, columns;  // the photo's columns that are read
+  Axis scale_x, scale_y;  // texture column or row -> photo
+  Axis shear_y;           // texture column -> its texture row, relative to the output row
+  Axis shear_x;           // output row - pictured.top -> its texture column, relative to the output column
+  int columns;            // how many of the photo's are read
 
-  // Offsets into the scratch memory. The CPU keeps only a few rows of the last two, elsewhere.
-  size_t texture, texture_stride;
-  size_t squeezed;  // the photo after scale_y alone
-  size_t slid;      // the texture after shear_y
+  size_t texture;  // its offset in the scratch memory
+  size_t texture_stride;
 
   static constexpr int kAxes = 4;
   HOST_DEVICE const Axis& axis(int which) const {
@@ -123,7 +126,7 @@ struct Rows {
   int top, bottom;
 };
 
-RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_passes);
+RasterPlan plan_raster(const RasterJob& job, Rows rows);
 void rasterize_on_cpu(const RasterJob& job, int threads);
 
 }  // namespace collage

@@ -74,7 +74,7 @@ void fill_band(const CardPlan& card, int top, int rows, Span columns, uint8_t* s
   for (int y = top; y < top + rows; ++y) {
     Span inside = columns;
     for (const Ruler* ruler : {&card.photo_across, &card.photo_down})
-      inside = narrowed(inside, *ruler, y, kClear - ruler->half, ruler->half - kClear);
+      inside = narrowed(inside, *ruler, y, {kClear - ruler->half, ruler->half - kClear});
     uint8_t* const texels = scratch + card.texture + y * card.texture_stride;
     for (const Span outside : {Span{columns.left, inside.left}, Span{inside.right, columns.right}})
       for (int x = outside.left; x < outside.right; ++x) fill_texel(card, x, y, texels + x * 3);
@@ -362,7 +362,7 @@ void scale_textures(const RasterPlan& plan, const std::vector<CardWork>& works, 
 
 // All memory is allocated outside the VECTORISED functions, since an exception cannot pass through one.
 void rasterize_strip(const RasterJob& job, Rows rows, int threads) {
-  const RasterPlan plan = plan_raster(job, rows, false);
+  const RasterPlan plan = plan_raster(job, rows);
   const Scratch scratch(plan.scratch_bytes);
 
   std::vector<CardWork> works(plan.cards.size());

@@ -89,8 +89,7 @@ void plan_texture(CardPlan& plan, const Linear& photo_x, const Linear& photo_y, 
   plan.scale_y = scaling(photo_y.at_origin + v0 * step_y, step_y, v1 - v0, plan.photo.height, filter);
   plan.shear_y = shear(b * u0 - v0, b, u1 - u0, filter);
   plan.shear_x = shear(a_top - u0, a, area.bottom - area.top, filter);
-  plan.first_column = plan.scale_x.first(0);
-  plan.columns = plan.scale_x.first(u1 - u0 - 1) + plan.scale_x.taps - plan.first_column;
+  plan.columns = plan.scale_x.first(u1 - u0 - 1) + plan.scale_x.taps - plan.scale_x.first(0);
 }
 
 // Along one axis of the texture: where the photo lies, and which pixel of the fill is under each texel.
@@ -125,7 +124,7 @@ struct Viewport {
       return int(clamp<double>(std::ceil((y - top) / unit_y - 0.5), drawable.top, drawable.bottom));
     };
     const Area area{column(box.left), row(box.top), column(box.right), row(box.bottom)};
-    return area.left < area.right && area.top < area.bottom ? area : Area{};
+    return area.empty() ? Area{} : area;
   }
 };
 
@@ -177,7 +176,7 @@ CardPlan plan_card(const RasterJob& job, size_t index, const Viewport& view, boo
   };
   plan.touched = area_within(std::max(plan.reach, 1.f) + plan.finish.caption_band);
   plan.pictured = area_within(1);
-  if (plan.pictured.top == plan.pictured.bottom) return plan;
+  if (plan.pictured.empty()) return plan;
 
   const Box& crop = card.crop;
   plan_texture(plan, across.in_image(crop.left, crop.right, plan.photo.width),
@@ -192,7 +191,7 @@ CardPlan plan_card(const RasterJob& job, size_t index, const Viewport& view, boo
   return plan;
 }
 
-void reserve_scratch(CardPlan& card, bool keep_passes, size_t& scratch_bytes) {
+void reserve_scratch(CardPlan& card, size_t& scratch_bytes) {
   const auto reserve = [&](size_t bytes) {
     const size_t start = scratch_bytes;
     scratch_bytes += (bytes + kBlock - 1) / kBlock * kBlock;
@@ -202,9 +201,6 @@ void reserve_scratch(CardPlan& card, bool keep_passes, size_t& scratch_bytes) {
     axis->table = reserve(axis->table_bytes());
   card.texture_stride = size_t(card.scale_x.count) * 3 + kBlock;
   card.texture = reserve(card.texture_stride * in_quads(card.scale_y.count));
-  if (!keep_passes) return;
-  card.squeezed = reserve(size_t(card.columns) * 3 * card.scale_y.count);
-  card.slid = reserve(card.texture_stride * card.shear_x.count);
 }
 
 // Cards lie side by side, more or less. A heap of huge ones would only exhaust the memory.
@@ -213,7 +209,7 @@ constexpr double kSpareScratchBytes = 512 << 20;
 
 }  // namespace
 
-RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_passes) {
+RasterPlan plan_raster(const RasterJob& job, Rows rows) {
   RasterPlan plan{{}, 0};
   std::vector<int> order(job.count);
   for (int collage = 0; collage < job.collages; ++collage) {
@@ -229,12 +225,12 @@ RasterPlan plan_raster(const RasterJob& job, Rows rows, bool keep_passes) {
       CardPlan card = plan_card(job, first + index, view, snap);
       card.index = index;
       card.shades_cards = cards[order.front()].layer != cards[order.back()].layer;
-      reserve_scratch(card, keep_passes, plan.scratch_bytes);
+      reserve_scratch(card, plan.scratch_bytes);
       plan.cards.push_back(card);
     }
   }
   const double allowed = (kScratchBytesPerPixel * job.width * job.height + kSpareScratchBytes) * job.collages;
-  if (!keep_passes && plan.scratch_bytes > allowed) throw std::invalid_argument("the cards overlap too much to draw");
+  if (plan.scratch_bytes > allowed) throw std::invalid_argument("the cards overlap too much to draw");
   return plan;
 }
 

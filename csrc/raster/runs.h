@@ -35,11 +35,11 @@ struct Run {
   }
 };
 
-// The part of `span` in row y where the ramp lies between two values.
-inline Span narrowed(Span span, const Ramp& ramp, int y, float low, float high) {
+// The part of `span` in row y where the ramp lies in the range.
+inline Span narrowed(Span span, const Ramp& ramp, int y, Range range) {
   const Span nothing{span.left, span.left};
-  const float from = low - ramp.at(0, float(y));
-  const float to = high - ramp.at(0, float(y));
+  const float from = range.low - ramp.at(0, float(y));
+  const float to = range.high - ramp.at(0, float(y));
   if (from > to) return nothing;
   if (ramp.per_x == 0) return from > 0 || to < 0 ? nothing : span;
   const float a = from / ramp.per_x;
@@ -59,27 +59,23 @@ inline Span solid_in_mask(Span span, const PlacedDecal& mask, int y) {
     if ((upper[x] & lower[x]) != 255) start = x + 1;
     if (x + 1 - start > longest.size()) longest = {start, x + 1};
   }
-  return narrowed(span, mask.column, y, float(longest.left), float(longest.right - 1));
+  return narrowed(span, mask.column, y, {float(longest.left), float(longest.right - 1)});
 }
 
 // All that a card would draw in row y, were it alone.
 inline Run cross(const CardPlan& card, int position, int y) {
-  const Ruler& across = card.across;
-  const Ruler& down = card.down;
-  const auto inside = [&](Span span, float left, float top, float right, float bottom) {
-    span = narrowed(span, across, y, left - across.half, across.half - right);
-    return narrowed(span, down, y, top - down.half, down.half - bottom);
+  const auto inside = [&](Span span, Range across, Range down) {
+    return narrowed(narrowed(span, card.across, y, across), card.down, y, down);
   };
-  const float out = -card.reach;
-  const Span all = inside({card.touched.left, card.touched.right}, out, out, out, out - card.finish.caption_band);
-
-  constexpr float kEdge = 0.5f;  // an edge is smoothed this far to either side
+  const auto around = [&](Span span, float margin, float more_below) {
+    const float half_width = card.across.half + margin;
+    const float half_height = card.down.half + margin;
+    return inside(span, {-half_width, half_width}, {-half_height, half_height + more_below});
+  };
+  const Span all = around({card.touched.left, card.touched.right}, card.reach, card.finish.caption_band);
   const Span columns = card.pictured.has_row(y) ? Span{card.pictured.left, card.pictured.right} : Span{};
-  const Span pictured = inside(columns.within(all), -kEdge, -kEdge, -kEdge, -kEdge);
-
-  constexpr float kCornerDepth = 0.3f;  // a round corner cuts no deeper than this many radii into both sides
-  const float in = kEdge + kCornerDepth * card.finish.corner;
-  Span solid = inside(pictured, in + across.fade_low, in + down.fade_low, in + across.fade_high, in + down.fade_high);
+  const Span pictured = around(columns.within(all), kEdgeWidth, 0);
+  Span solid = inside(pictured, solid_range(card, card.across), solid_range(card, card.down));
   if (card.mask.levels) solid = solid_in_mask(solid, card.mask, y);
   return {position, y, all, pictured, solid};
 }

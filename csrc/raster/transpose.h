@@ -25,9 +25,14 @@ void transpose_quad(const uint8_t* from, size_t from_stride, uint8_t* to, size_t
   };
   const auto low = [](Pixels a, Pixels b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
   const auto high = [](Pixels a, Pixels b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
-  const Pixels a = load(0), b = load(1), c = load(2), d = load(3);
-  store(0, low(low(a, c), low(b, d))), store(1, high(low(a, c), low(b, d)));
-  store(2, low(high(a, c), high(b, d))), store(3, high(high(a, c), high(b, d)));
+  const Pixels a = load(0);
+  const Pixels b = load(1);
+  const Pixels c = load(2);
+  const Pixels d = load(3);
+  store(0, low(low(a, c), low(b, d)));
+  store(1, high(low(a, c), low(b, d)));
+  store(2, low(high(a, c), high(b, d)));
+  store(3, high(high(a, c), high(b, d)));
 #else
   for (int row = 0; row < 4; ++row)
     for (int x = 0; x < 4; ++x) std::memcpy(to + row * to_stride + x * kTo, from + x * from_stride + row * kFrom, 4);
