@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import logging
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from collage_engine.errors import (
     CollageError,
@@ -21,16 +21,16 @@ if TYPE_CHECKING:
     import numpy as np
 
     from collage_engine.analyse.album import Album, Skipped
+    from collage_engine.books import Book
     from collage_engine.collage import Collage, Placement
     from collage_engine.edit import Layout
-    from collage_engine.engine import Engine
-    from collage_engine.layout.page import Ratio
+    from collage_engine.engine import Engine, book, generate, render
     from collage_engine.options import Options
-    from collage_engine.runtime.files import PathLike
 
 __version__ = "0.1.0"
 __all__ = [
     "Album",
+    "Book",
     "Collage",
     "CollageError",
     "DeviceError",
@@ -45,6 +45,7 @@ __all__ = [
     "ResolutionWarning",
     "SaveError",
     "Skipped",
+    "book",
     "from_bgr",
     "generate",
     "render",
@@ -54,31 +55,18 @@ __all__ = [
 _MODULES = {
     "Album": "analyse.album",
     "Skipped": "analyse.album",
+    "Book": "books",
     "Collage": "collage",
     "Placement": "collage",
     "Engine": "engine",
     "Layout": "edit",
     "Options": "options",
+    "book": "engine",
+    "generate": "engine",
+    "render": "engine",
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
-
-
-def generate(images: Any, *ratio: Ratio, **options: Any) -> Collage:
-    """Makes a collage of paths, bytes, open files, PIL images or RGB arrays; or of one folder; or of one video.
-
-    `ratio` is width to height. `Options` lists the rest: size, style, gap, steps, seed and more.
-    """
-    from collage_engine.engine import default_engine
-
-    return default_engine().generate(images, *ratio, **options)
-
-
-def render(layout: Layout | PathLike, images: Any, *, size: int | None = None, dpi: float | None = None) -> Collage:
-    """Draws a saved layout at any size."""
-    from collage_engine.engine import default_engine
-
-    return default_engine().render(layout, images, size=size, dpi=dpi)
 
 
 def from_bgr(array: np.ndarray) -> np.ndarray:
@@ -88,7 +76,13 @@ def from_bgr(array: np.ndarray) -> np.ndarray:
     return array[..., [2, 1, 0, 3][: array.shape[2]]]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # or else type checkers would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,47 +1,65 @@
-"""The pipeline from end to end: load, see, start, refine, render."""
+"""The engine, which calls the stages in order: load and analyse, select, arrange, draw."""
 
-import functools
+import dataclasses
 import itertools
 import logging
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from numbers import Integral, Real
+from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from collage_engine.analyse.album import Album, load_album
-from collage_engine.analyse.names import resolve_names
-from collage_engine.analyse.selection import select_photos
+from collage_engine.analyse.album import Album, Photo, Skipped, load_album
+from collage_engine.analyse.contents import contents_of, load_page
+from collage_engine.analyse.crop_scores import score_boxes
+from collage_engine.analyse.request import choose_photos
 from collage_engine.arrange.arranger import Arranger, Solution
 from collage_engine.arrange.problem import Problem, make_problem
 from collage_engine.arrange.stored import describe
-from collage_engine.collage import Collage, Placement
+from collage_engine.books import Book, PagePlan, Pages, plan_pages
+from collage_engine.collage import Collage, collage_of, warned
 from collage_engine.draw.explain import Story
+from collage_engine.draw.finish import finish, photo_page
 from collage_engine.draw.render import draw
-from collage_engine.draw.sources import sources_for
+from collage_engine.draw.reprint import options_for, page_for, reprinted
+from collage_engine.draw.sources import inputs_for, sources_for
 from collage_engine.edit import Layout
-from collage_engine.errors import CollageError, ResolutionWarning
-from collage_engine.layout.page import MM_PER_INCH, Page, Ratio, size_at
+from collage_engine.errors import CollageError, OptionError
 from collage_engine.layout.photo import StoredPhoto
 from collage_engine.layout.record import LayoutRecord
-from collage_engine.load.decode import Decoded
-from collage_engine.load.sources import Source
-from collage_engine.options import Options, checked_number
+from collage_engine.options import Options
+from collage_engine.options.calls import BookOptions, LoadOptions, ManyOptions, RenderOptions
+from collage_engine.options.signature import with_options
+from collage_engine.options.values import checked_boxes, checked_number
 from collage_engine.runtime.backends import open_backend
+from collage_engine.runtime.backends.lazy import Lazy
 from collage_engine.runtime.cores import Cores, available_cores
 from collage_engine.runtime.files import PathLike
 from collage_engine.runtime.graphs import MAX_BATCH
 from collage_engine.runtime.manifest import SHIPPED_MODELS, Models
-from collage_engine.runtime.timing import Progress, Stopwatch
+from collage_engine.runtime.numerics import default_errstate
+from collage_engine.runtime.timing import Stopwatch
 
 log = logging.getLogger(__name__)
 
-LEAST_PRINT_DPI = 150
+MAX_THREADS = 1024
 KEPT_MEMORY = 32 << 20
-PREVIEW_DPI = 72  # below this, nothing is meant for print
+
+AnyOptions = TypeVar("AnyOptions", bound=Options)
+
+
+class Task(NamedTuple):
+    """One collage, ready to be arranged."""
+
+    photos: Sequence[Photo]
+    skipped: Sequence[Skipped]
+    options: Options
+    problem: Problem
+    watch: Stopwatch
 
 
 class Engine:
@@ -55,14 +73,11 @@ class Engine:
         *,
         backend: str | None = None,
     ) -> None:
+        threads = available_cores() if threads is None else checked_number("threads", threads, Integral, 1, MAX_THREADS)
+        self._cores = Cores(threads)
         self._models = Models(SHIPPED_MODELS if models is None else Path(models))
         self._backend = open_backend(self._models, device, backend)
         self._arranger = Arranger(self._backend, self._models)
-        self._cores = Cores(
-            available_cores() if threads is None else checked_number("threads", threads, Integral, 1, 1024)
-        )
-        # glibc keeps twice the largest block that it has seen freed. Left at a photo's size, it would hand the photos'
-        # memory back after each call, and faulting it in again takes as long as decoding into it.
         np.empty(KEPT_MEMORY // 2, np.uint8)
         log.debug("running %s on %d threads", self.backend, self.threads)
 
@@ -79,173 +94,195 @@ class Engine:
         noise = np.random.default_rng(0).integers(256, size=(3, 96, 128, 3), dtype=np.uint8)
         self.generate(noise, size=256).to_bytes()
 
-    def load(
-        self, images: Any, ratio: Ratio = Options.ratio, *, progress: Progress | None = None, **options: Any
-    ) -> Album:
-        """Decodes and analyses photos once, for many collages. The options hint at the resolution to keep."""
-        with self._cores.one():
-            return load_album(images, Options.of(ratio=ratio, **options), self._backend, self._cores, True, progress)
-
-    def generate(self, images: Any, ratio: Ratio = Options.ratio, **options: Any) -> Collage:
+    @with_options(Options)
+    def generate(self, images: Any, *ratio: Any, **keywords: Any) -> Collage:
         """Makes a collage. `collage_engine.Options` lists the options."""
-        checked = Options.of(ratio=ratio, **options)
-        with self._cores.one():
-            watch = Stopwatch()
-            album, problem = self._prepare(images, checked, watch)
-            [solution] = self._arrange([problem], [watch])
-            return self._finish(album, solution, watch)
+        options = _checked(Options.of(*ratio, **keywords))
+        with self._working():
+            return self._make(self._prepare(images, options))
 
-    def generate_many(
-        self,
-        albums: Iterable[Any],
-        ratio: Ratio = Options.ratio,
-        *,
-        batch_size: int = 8,
-        return_errors: bool = False,
-        **options: Any,
-    ) -> Iterator[Collage | CollageError]:
+    @with_options(LoadOptions)
+    def load(self, images: Any, *ratio: Any, **keywords: Any) -> Album:
+        """Decodes and analyses photos once, for many collages. The options hint at the resolution to keep."""
+        options = _checked(LoadOptions.of(*ratio, **keywords))
+        with self._working():
+            return load_album(images, options, self._backend, self._cores, detach=True, progress=options.progress)
+
+    @with_options(ManyOptions)
+    def generate_many(self, albums: Iterable[Any], *ratio: Any, **keywords: Any) -> Iterator[Collage | CollageError]:
         """Yields a collage for each item of `albums`, in order, holding one batch at a time.
 
         An item that fails raises in its turn or, with `return_errors`, yields its error.
         """
-        checked, items = Options.of(ratio=ratio, **options), iter(albums)
-        batch_size = checked_number("batch_size", batch_size, Integral, 1, MAX_BATCH)
+        options = _checked(ManyOptions.of(*ratio, **keywords))
+        batch_size = checked_number("batch_size", options.batch_size, Integral, 1, MAX_BATCH)
+        remaining = iter(albums)
 
         def results() -> Iterator[Collage | CollageError]:
-            while batch := list(itertools.islice(items, batch_size)):
-                with self._cores.one():
-                    outcomes = self._generate_batch(batch, checked)
+            while batch := list(itertools.islice(remaining, batch_size)):
+                with self._working():
+                    outcomes = self._generate_batch(batch, options)
                 for outcome in outcomes:
-                    if isinstance(outcome, CollageError) and not return_errors:
+                    if isinstance(outcome, CollageError) and not options.return_errors:
                         raise outcome
-                    yield outcome
+                    yield warned(outcome) if isinstance(outcome, Collage) else outcome
 
         return results()
 
-    def render(
-        self, layout: Layout | PathLike, images: Any, *, size: int | None = None, dpi: float | None = None
-    ) -> Collage:
-        """Draws a layout at any size, from the images that made it or other copies of them. Runs no network."""
-        layout = layout if isinstance(layout, Layout) else Layout.load(layout)
-        page = _page_of(layout, size, dpi)
-        with self._cores.one():
+    @with_options(BookOptions)
+    def book(self, images: Any, *ratio: Any, **keywords: Any) -> Book:
+        """Splits an album into pages. Each is made only when it is asked for."""
+        options = _checked(BookOptions.of(*ratio, **keywords))
+        with self._working():
+            contents = contents_of(images, options, self._backend, self._cores)
+            plans = plan_pages(contents.sources, contents.options)
+
+        def make_page(plan: PagePlan) -> Collage:
             watch = Stopwatch()
-            sources = sources_for(layout, images)
-            return self._draw(layout, page, sources, [None] * len(sources), watch)
+            with self._working():
+                photos = load_page(plan.sources, plan.options, self._backend, self._cores)
+                watch.lap("load")
+                return self._make(_task(photos, contents.inputs, [], plan.options, watch))
+
+        return Book(Pages(plans, make_page), contents.skipped)
+
+    def render(self, layout: Layout | PathLike, images: Any, **changes: Unpack[RenderOptions]) -> Collage:
+        """Draws a layout at any size, from the images that made it or other copies of them. Runs no network."""
+        watch = Stopwatch()
+        layout = layout if isinstance(layout, Layout) else Layout.load(layout)
+        page = page_for(layout, changes)
+        options = _checked(options_for(layout, page, changes))
+        with self._working():
+            inputs = inputs_for(layout, images)
+            sources = sources_for(layout, inputs)
+            layout = reprinted(layout, page, options, changes, inputs, sources)
+            picture = draw(layout, page, sources, [None] * len(sources), self._backend, self._cores, options.font)
+            watch.lap("render")
+            return warned(collage_of(picture, layout, page, sources, self.backend, watch, self._cores))
+
+    def score_crops(self, photo: Any, boxes: ArrayLike) -> np.ndarray:
+        """A score for each box `[left, top, right, bottom]`, in shares of the upright photo; higher is better.
+
+        The whole photo scores 0. People prefer one crop to another with a chance of about sigmoid(difference).
+        """
+        with self._working():
+            checked = checked_boxes("boxes", boxes)
+            album = load_album(photo, Options(), self._backend, self._cores)
+            if album.inputs != 1:
+                raise OptionError("score_crops takes one photo")
+            return score_boxes(album.photos[0].analysis.crop_scores, checked)
 
     def describe(self, image: Any, index: int, layout: LayoutRecord) -> StoredPhoto:
         """One photo as `layout` would store it at that index."""
-        with self._cores.one():
+        with self._working():
             return describe(image, index, layout, self._backend)
 
-    def _prepare(self, images: Any, options: Options, watch: Stopwatch) -> tuple[Album, Problem]:
+    # The pipeline has three steps: prepare, arrange and draw. `generate_many` arranges many collages at once.
+
+    def _prepare(self, images: Any, options: Options) -> Task:
+        watch = Stopwatch()
         album = load_album(images, options, self._backend, self._cores)
         watch.lap("load")
-        if not album.video:
-            options = resolve_names(options, album.names)
-        photos = select_photos(album, options, self._cores)
-        problem = make_problem(photos, album.inputs, options, options.page)
-        watch.lap("start")
-        return album, problem
+        photos, options = choose_photos(album, options, self._cores)
+        return _task(photos, album.inputs, album.skipped, options, watch)
 
-    def _arrange(self, problems: Sequence[Problem], watches: Sequence[Stopwatch]) -> list[Solution]:
+    def _make(self, task: Task) -> Collage:
+        [solution] = self._arrange([task])
+        return warned(self._draw(task, solution))
+
+    def _arrange(self, tasks: Sequence[Task]) -> list[Solution]:
         watch = Stopwatch()
         with self._cores.borrow() as threads:
-            solutions = self._arranger.solve(problems, threads, watch)
-        for own in watches:
-            own.share(watch, len(watches))
+            solutions = self._arranger.solve([task.problem for task in tasks], threads, watch)
+        for task in tasks:
+            task.watch.share(watch, len(tasks))
         return solutions
 
-    def _finish(self, album: Album, solution: Solution, watch: Stopwatch) -> Collage:
+    def _draw(self, task: Task, solution: Solution) -> Collage:
+        options, watch = task.options, task.watch
         watch.restart()
         layout = Layout.of(solution.layout())
-        by_index = {photo.index: photo for photo in album.photos}
+        by_index = {photo.index: photo for photo in task.photos}
         photos = [by_index[card.photo.index] for card in layout.cards]
         sources = [photo.source for photo in photos]
+        layout = finish(layout, options, sources)
         held = [photo.decoded for photo in photos]
-        background = solution.problem.options.photo_background
-        copies = [photo.source.small_copy(photo.decoded, background) for photo in photos]
-        story = Story(solution, copies, self._backend)
-        return self._draw(
-            layout, solution.problem.options.page, sources, held, watch, skipped=album.skipped, _story=story
-        )
+        picture = draw(layout, options.page, sources, held, self._backend, self._cores, options.font)
+        # The collage can be explained later, and must not keep the caller's images alive for that.
+        copies = [photo.source.small_copy(photo.decoded, options.photo_background) for photo in photos]
+        watch.lap("render")
+        collage = collage_of(picture, layout, options.page, sources, self.backend, watch, self._cores)
+        return dataclasses.replace(collage, skipped=task.skipped, _story=Story(solution, copies, self._backend))
 
     def _generate_batch(self, batch: Sequence[Any], options: Options) -> list[Collage | CollageError]:
+        tasks: dict[int, Task] = {}
         outcomes: dict[int, Collage | CollageError] = {}
 
-        def prepare(k: int) -> tuple[int, Album, Problem, Stopwatch] | None:
+        def prepare(item: int) -> None:
             try:
-                watch = Stopwatch()
-                return k, *self._prepare(batch[k], options, watch), watch
+                tasks[item] = self._prepare(batch[item], options)
             except CollageError as error:
-                outcomes[k] = error
-                return None
+                outcomes[item] = error
 
-        def complete(group: Sequence[tuple[int, Album, Problem, Stopwatch]]) -> None:
-            solutions = self._arrange([job[2] for job in group], [job[3] for job in group])
-            for (k, album, _, watch), solution in zip(group, solutions, strict=True):
+        def complete(items: Sequence[int]) -> None:
+            solutions = self._arrange([tasks[item] for item in items])
+            for item, solution in zip(items, solutions, strict=True):
                 try:
-                    outcomes[k] = self._finish(album, solution, watch)
+                    outcomes[item] = self._draw(tasks[item], solution)
                 except CollageError as error:
-                    outcomes[k] = error
+                    outcomes[item] = error
 
-        groups = defaultdict(list)
-        for job in filter(None, self._cores.map(prepare, range(len(batch)))):
-            groups[job[2].batch_key].append(job)
-        parts = [group[k :: self.threads] for group in groups.values() for k in range(min(self.threads, len(group)))]
-        self._cores.map(complete, parts)
-        return [outcomes[k] for k in range(len(batch))]
+        self._cores.map(prepare, range(len(batch)))
+        # Collages of one kind are arranged together, and each thread takes an equal share of them.
+        kinds = defaultdict(list)
+        for item in sorted(tasks):
+            kinds[tasks[item].problem.batch_key].append(item)
+        shares = [items[thread :: self.threads] for items in kinds.values() for thread in range(self.threads)]
+        self._cores.map(complete, [share for share in shares if share])
+        return [outcomes[item] for item in range(len(batch))]
 
-    def _draw(
-        self,
-        layout: Layout,
-        page: Page,
-        sources: Sequence[Source],
-        held: Sequence[Decoded | None],
-        watch: Stopwatch,
-        **facts: Any,
-    ) -> Collage:
-        picture = draw(layout, page, sources, held, self._backend, self._cores)
-        placements = [
-            Placement(card.photo.index, matrix, source.name, source.time, card.subject_visible, card.faces_visible)
-            for card, matrix, source in zip(layout.cards, picture.matrices, sources, strict=True)
-        ]
-        complaints = list(_too_small_to_print(placements, page.dpi)) if page.dpi and page.dpi >= PREVIEW_DPI else []
-        for complaint in complaints:
-            warnings.warn(complaint, ResolutionWarning, stacklevel=4)
-        watch.lap("render")
-        collage = Collage(
-            picture.pixels,
-            picture.alpha,
-            layout,
-            placements,
-            page.dpi,
-            self.backend,
-            watch.milliseconds,
-            warnings=complaints,
-            _cores=self._cores,
-            **facts,
-        )
-        log.debug("made %r in %s", collage, collage.timings)
-        return collage
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        with self._cores.one(), default_errstate():
+            yield
 
 
-@functools.cache
+def _checked(options: AnyOptions) -> AnyOptions:
+    """Refuses, before any photo is read, what only the stages can judge: a title that the font cannot set, say."""
+    photo_page(options)
+    return options
+
+
+def _task(
+    photos: Sequence[Photo], inputs: int | None, skipped: Sequence[Skipped], options: Options, watch: Stopwatch
+) -> Task:
+    problem = make_problem(photos, inputs, options, photo_page(options))
+    watch.lap("start")
+    return Task(photos, skipped, options, problem, watch)
+
+
+_default_engine: Lazy[str, Engine] = Lazy(Engine)
+
+
 def default_engine() -> Engine:
-    return Engine()
+    return _default_engine["auto"]
 
 
-def _page_of(layout: Layout, size: int | None, dpi: float | None) -> Page:
-    size = None if size is None else checked_number("size", size, Integral, 1, np.inf)
-    if dpi is None:
-        return Page(layout.ratio, size or layout.size, layout.millimetres)
-    dpi = checked_number("dpi", dpi, Real, 1, 10_000)
-    size = size or (size_at(dpi, layout.millimetres) if layout.millimetres else layout.size)
-    return Page(layout.ratio, size, size / dpi * MM_PER_INCH)
+@with_options(Options)
+def generate(images: Any, *ratio: Any, **keywords: Any) -> Collage:
+    """Makes a collage of paths, bytes, open files, PIL images or RGB arrays; or of one folder; or of one video.
+
+    `ratio` is width to height. `Options` lists the rest: size, style, gap, title, seed and more.
+    """
+    return default_engine().generate(images, *ratio, **keywords)
 
 
-def _too_small_to_print(placements: Sequence[Placement], dpi: float) -> Iterator[str]:
-    for placement in placements:
-        own_dpi = dpi / np.hypot(*placement.matrix[:, 0])
-        if own_dpi < min(LEAST_PRINT_DPI, 0.75 * dpi):
-            yield f"{placement.name} is too small for its place: it prints at {own_dpi:.0f} DPI"
+@with_options(BookOptions)
+def book(images: Any, *ratio: Any, **keywords: Any) -> Book:
+    """Splits an album into pages of about `per_page` photos, at its natural breaks in time. A title makes a cover."""
+    return default_engine().book(images, *ratio, **keywords)
+
+
+def render(layout: Layout | PathLike, images: Any, **changes: Unpack[RenderOptions]) -> Collage:
+    """Draws a saved layout at any size, and with another gap, background or title if they are given."""
+    return default_engine().render(layout, images, **changes)

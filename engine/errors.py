@@ -1,5 +1,8 @@
 """Everything that the engine raises on purpose."""
 
+import reprlib
+import warnings
+
 
 class CollageError(Exception):
     """The base of all the engine's errors."""
@@ -31,3 +34,19 @@ class SaveError(CollageError):
 
 class ResolutionWarning(UserWarning):
     """A photo has too few pixels for its place on paper."""
+
+
+def hide_known_warnings() -> None:
+    """For the commands, which print the engine's warnings themselves. Pillow's are remarks on odd metadata."""
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    warnings.simplefilter("ignore", ResolutionWarning)
+
+
+def shown(value: object) -> str:
+    """A value as a message quotes it: a huge one is cut short."""
+    brief = reprlib.Repr()
+    brief.maxstring = brief.maxother = 120
+    try:
+        return brief.repr(value)
+    except ValueError:  # Python refuses to print a number of thousands of digits
+        return "a huge number"

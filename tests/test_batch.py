@@ -2,7 +2,9 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
+import sys
 import time
 
 import pytest
@@ -29,9 +31,9 @@ def undisturbed(albums, tmp_path_factory):
     return files_in(out)
 
 
-def start(albums, out, *more):
+def start(albums, out, *more, **how):
     return subprocess.Popen(
-        [*COMMAND, "batch", albums, "-o", out, "--size", "500", *more], stdout=subprocess.PIPE, text=True
+        [*COMMAND, "batch", albums, "-o", out, "--size", "500", *more], stdout=subprocess.PIPE, text=True, **how
     )
 
 
@@ -107,3 +109,90 @@ def test_changed_options_or_photos_are_made_again(command, workdir):
     assert "1 made" in run(100) and "1 already done" in run(100) and "1 made" in run(120)
     (workdir / "photos/cat.jpg").unlink()
     assert "1 made" in run(120)
+
+
+def test_a_second_interrupt_does_not_hang_it(albums, tmp_path):
+    batch = start(albums, tmp_path, "--threads", "2", start_new_session=True)
+    try:
+        wait_for_collages(tmp_path, 2)
+        for _ in range(3):
+            os.killpg(batch.pid, signal.SIGINT)
+            time.sleep(0.02)
+        batch.communicate(timeout=60)  # the pipe closes only when the workers have gone too
+    finally:
+        batch.kill()
+    assert batch.returncode != 0 and not list(tmp_path.rglob("*.part"))
+
+
+def test_a_receipt_does_not_let_it_replace_a_photo(command, workdir):
+    words = ["batch", ".", "-o", "out", "--size", 100, "--threads", 1]
+    command(*words)
+    shutil.copy(PHOTOS[0], "out/photos.jpg")
+    assert "--force" in command(*words, status=1).stderr
+    assert (workdir / "out/photos.jpg").read_bytes() == PHOTOS[0].read_bytes()
+    assert "1 made" in command(*words, "--force").stdout
+
+
+def test_a_repeated_ratio_gives_a_variant(command, workdir):
+    command("batch", ".", "-o", "out", "--size", 100, "--ratio", "1:1", "--ratio", "2:1", "--threads", 1)
+    assert [Image.open(f"out/photos-{ratio}.jpg").size for ratio in ("1x1", "2x1")] == [(100, 100), (100, 50)]
+
+
+@pytest.mark.parametrize("source", ["-", "/dev/stdin"])
+def test_jobs_come_through_a_pipe(workdir, source):
+    batch = start(source, "out", stdin=subprocess.PIPE)
+    assert "1 made" in batch.communicate('{"images": "photos/cat.jpg", "output": "a.jpg"}\n', timeout=120)[0]
+    assert Image.open("out/a.jpg").size == (500, 375)
+
+
+def test_a_receipt_is_for_these_very_files(command, workdir):
+    def run(*jobs):
+        (workdir / "jobs.jsonl").write_text("\n".join(map(json.dumps, jobs)))
+        return command("batch", "jobs.jsonl", "-o", ".", "--size", 100, "--threads", 1).stdout
+
+    in_the_album = [{"images": "photos", "output": f"photos/{name}"} for name in ("a.jpg", "b.png")]
+    assert "2 made" in run(*in_the_album) and "2 already done" in run(*in_the_album)
+    shutil.copytree("photos", "twin")  # the same names, sizes and times
+    assert "1 made" in run({"images": "twin", "output": "photos/a.jpg"})
+    for photo in PHOTOS[:2]:
+        shutil.copy(photo, "backdrop.jpg")
+        assert "1 made" in run({"images": "photos/cat.jpg", "output": "c.jpg", "background": "backdrop.jpg"})
+
+
+def test_a_link_lets_no_output_escape_or_collide(command, workdir):
+    for folder in ("out/real", "elsewhere"):
+        (workdir / folder).mkdir(parents=True)
+    (workdir / "out/away").symlink_to("../elsewhere")
+    (workdir / "out/alias").symlink_to("real")
+    (workdir / "out/b.jpg").symlink_to("../elsewhere/b.jpg")
+    outputs = ["real/a.jpg", "alias/a.jpg", "away/a.jpg", "b.jpg"]
+    jobs = [json.dumps({"images": "photos/cat.jpg", "output": output}) for output in outputs]
+    (workdir / "jobs.jsonl").write_text("\n".join(jobs))
+    result = command("batch", "jobs.jsonl", "-o", "out", "--size", 100, "--threads", 1, status=1)
+    assert "1 made, 0 already done, 3 failed" in result.stdout and not list((workdir / "elsewhere").iterdir())
+
+
+def test_only_dasks_workers_need_the_package_and_their_error_is_shown(command, workdir):
+    def dask(*words, has_package):
+        hide = "" if has_package else "sys.modules['collage_engine'] = None; "
+        code = f"import sys; {hide}from distributed.cli.dask_{words[0]} import main; main()"
+        processes.append(subprocess.Popen([sys.executable, "-c", code, *words[1:], "--host", "127.0.0.1"]))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    address = f"tcp://127.0.0.1:{port}"
+    local = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    words = ["batch", ".", "-o", "out", "--size", 100, "--scheduler", address]
+    processes = []
+    try:
+        dask("scheduler", "--port", str(port), *local, has_package=False)
+        dask("worker", address, "--no-nanny", *local, has_package=False)
+        assert "ModuleNotFoundError" in command(*words, status=1).stderr
+        processes[-1].kill()
+        processes[-1].wait()
+        dask("worker", address, "--no-nanny", *local, has_package=True)
+        assert "1 made" in command(*words).stdout
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()

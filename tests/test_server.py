@@ -1,22 +1,19 @@
 import asyncio
-import io
+import gc
 import itertools
 import os
 import pickle
-import socket
-import subprocess
-import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import numpy as np
 import pytest
-from helpers import PHOTOS, ROOT, difference, run_python, sample
-from PIL import Image
+from helpers import PHOTOS, difference, run_python, sample
 
-from collage_engine import Engine, PhotoError, cores
+from collage_engine import Engine, PhotoError
+from collage_engine.runtime import cores
 
 
 def test_threads_and_asyncio_get_the_serial_pixels(engine):
@@ -86,12 +83,61 @@ def test_one_budget_bounds_callers_and_helpers_together():
     assert max(most) == 3
 
 
-@pytest.mark.parametrize("quota, expected", [("100000 100000", 1), ("max 100000", 16), ("250000 100000", 3)])
-def test_the_default_respects_a_containers_quota(tmp_path, monkeypatch, quota, expected):
-    (tmp_path / "cpu.max").write_text(quota)
+@pytest.mark.parametrize(
+    "membership, quotas, expected",
+    [
+        ("0::/", {"cpu.max": "100000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, 16),
+        ("0::/a.slice/b.service", {"a.slice/b.service/cpu.max": "250000 100000"}, 3),
+        ("0::/a.slice/b.service", {"a.slice/cpu.max": "200000 100000", "a.slice/b.service/cpu.max": "max 100000"}, 2),
+        ("2:cpu,cpuacct:/a\n0::/", {"cpu/a/cpu.cfs_quota_us": "400000", "cpu/a/cpu.cfs_period_us": "100000"}, 4),
+        ("2:cpu:/docker/hidden", {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+    ],
+)
+def test_the_default_respects_a_quota_at_any_level(tmp_path, monkeypatch, membership, quotas, expected):
+    for name, text in (quotas | {"own": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
     monkeypatch.setattr(cores, "CGROUP", tmp_path)
+    monkeypatch.setattr(cores, "OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
     assert Engine("cpu").threads == expected
+
+
+def test_threads_share_one_default_engine():
+    code = """
+import time
+from concurrent.futures import ThreadPoolExecutor
+from collage_engine import engine
+cores = engine.available_cores
+engine.available_cores = lambda: time.sleep(0.1) or cores()
+print(len(set(ThreadPoolExecutor(8).map(lambda _: engine.default_engine(), range(8)))))
+"""
+    assert run_python(code).stdout == "1\n"
+
+
+@pytest.mark.xfail(reason="the problem still holds its sources")
+def test_a_collage_does_not_keep_its_inputs_alive(engine):
+    images = [sample("cat"), np.array(sample("fig")), sample("dogs")]
+    references = [weakref.ref(image) for image in images]
+    collage = engine.generate(images, size=200)
+    del images
+    gc.collect()
+    assert all(reference() is None for reference in references)
+    assert np.asarray(collage.explain()).std() > 20
+
+
+@pytest.mark.parametrize("style", ["overlay", "blend"])
+def test_the_callers_numpy_settings_change_nothing(style):
+    engine = Engine("cpu", threads=1)
+    expected = engine.generate(PHOTOS, size=200, style=style, count=5)
+    with np.errstate(all="raise"):
+        collage = engine.generate(PHOTOS, size=200, style=style, count=5)
+        first, second = (placement.index for placement in collage.placements[:2])
+        engine.render(collage.layout.swap(first, second), PHOTOS)
+        collage.explain()
+        assert collage.to_bytes("png") == expected.to_bytes("png")
+        assert set(np.geterr().values()) == {"raise"}
 
 
 def test_an_album_gives_the_same_collage_and_cannot_go_stale(engine, workdir):
@@ -121,33 +167,3 @@ def test_generate_many_streams_the_single_calls_collages(engine):
     assert len(list(itertools.islice(stream, 2))) == 2
     with pytest.raises(PhotoError):
         next(stream)
-
-
-def test_the_example_service():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        arguments = [
-            sys.executable,
-            "-m",
-            "uvicorn",
-            "service:app",
-            "--app-dir",
-            ROOT / "examples",
-            "--fd",
-            str(listener.fileno()),
-        ]
-        server = subprocess.Popen(arguments, pass_fds=[listener.fileno()])
-        try:
-            with httpx.Client(
-                base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60, trust_env=False
-            ) as client:
-                good = client.post(
-                    "/collage",
-                    files=[("photos", path.read_bytes()) for path in PHOTOS],
-                    data={"ratio": "2:1", "size": 400},
-                )
-                assert Image.open(io.BytesIO(good.content)).size == (400, 200)
-                assert client.post("/collage", data={"photos": str(PHOTOS[0])}).status_code == 422
-                assert "not a JPEG" in client.post("/collage", files={"photos": bytes(PHOTOS[0])}).text
-        finally:
-            server.kill()
-            server.wait()

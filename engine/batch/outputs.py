@@ -1,27 +1,65 @@
-"""Keeps the commands from writing over their inputs, and from reading their own earlier results."""
+"""Keeps the commands from writing over the user's files, and from reading their own earlier results."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from collage_engine.draw.pdf import is_our_pdf
 from collage_engine.errors import OptionError
-from collage_engine.load.gather import is_collage, list_photos
+from collage_engine.layout.record import FORMAT
+from collage_engine.load.folders import is_collage, list_photos
+
+TELLING_BYTES = 1024  # a PDF or a layout of ours shows it this early
+_OUR_LAYOUT = re.compile(rb'\s*\{\s*"format":\s*"' + FORMAT.encode() + b'"')
 
 
-def safe_inputs(inputs: Sequence[str], outputs: Sequence[Path]) -> list[str]:
-    """The inputs, less any collage of ours that is about to be replaced: a shell's *.jpg finds it on a second run."""
+def check_outputs(pictures: Sequence[Path], layouts: Sequence[Path] = (), *, force: bool) -> None:
+    """A picture may replace an earlier collage, and a layout an earlier layout. All else needs `force`."""
+    outputs = [*pictures, *layouts]
     if len({os.path.realpath(output) for output in outputs}) < len(outputs):
         raise OptionError("two of the outputs have the same name")
-    existing = [output for output in outputs if output.is_file()]
+    for path in outputs:
+        if force or not path.is_file() or not path.stat().st_size:
+            continue
+        with path.open("rb") as file:
+            start = file.read(TELLING_BYTES)
+        if path in layouts:
+            kind, is_ours = "layout", bool(_OUR_LAYOUT.match(start))
+        else:
+            kind, is_ours = "collage", is_our_pdf(start) or is_collage(path)
+        if not is_ours:
+            raise OptionError(f"{path} exists and is not an earlier {kind}: choose another name, or give --force")
+
+
+def without_outputs(
+    inputs: Sequence[str], outputs: Sequence[Path], recursive: bool = False
+) -> tuple[list[str], list[str]]:
+    """The inputs less any collage that is about to be replaced, and a message for each of those.
+
+    A shell's *.jpg finds the last run's collage. Any other input that is also an output is an error.
+    """
+    existing = {_identity(output) for output in outputs} - {None}
     if not existing:
-        return list(inputs)
-
-    def is_output(path: Path) -> bool:
-        return path.exists() and any(path.samefile(output) for output in existing)
-
-    kept = [name for name in inputs if not (is_output(Path(name)) and is_collage(Path(name)))]
+        return list(inputs), []
+    earlier = [name for name in inputs if _identity(name) in existing and is_collage(Path(name))]
+    kept = [name for name in inputs if name not in earlier]
     for path in map(Path, kept or inputs):
-        for file in list_photos(path) if path.is_dir() else [path]:
-            if is_output(file):
-                raise OptionError(f"{file} is one of the inputs, and will not be overwritten")
-    return kept
+        protect_inputs(list_photos(path, recursive) if path.is_dir() else [path], outputs)
+    return kept, [f"{name} is left out of the photos: it is an earlier collage, and is replaced" for name in earlier]
+
+
+def protect_inputs(inputs: Iterable[object], outputs: Iterable[Path]) -> None:
+    """Not even `force` replaces a file that the collage is made from. Inputs that are no files are passed over."""
+    existing = {_identity(output) for output in outputs} - {None}
+    for path in inputs:
+        if isinstance(path, str | Path) and _identity(path) in existing:
+            raise OptionError(f"{path} is one of the inputs, and will not be overwritten")
+
+
+def _identity(path: str | Path) -> tuple[int, int] | None:
+    """The same for all the names of one file."""
+    if not os.path.isfile(path):
+        return None
+    status = os.stat(path)
+    return status.st_dev, status.st_ino

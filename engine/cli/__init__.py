@@ -1,16 +1,16 @@
 """The `collage-engine` command. A subcommand's module is loaded only when it is called."""
 
 import importlib
-import warnings
 from typing import Any
 
 import click
 
 from collage_engine import __version__
-from collage_engine.errors import CollageError
+from collage_engine.cli.terminal import in_flags, verbose_option
+from collage_engine.errors import CollageError, hide_known_warnings
 
-COMMANDS = ("make", "render", "batch", "train", "export", "doctor")
-TRAINING_MODULES = ("torch", "torchvision", "timm", "onnx", "onnxscript", "safetensors", "tensorboard")
+COMMANDS = ("make", "render", "book", "batch", "train", "export", "doctor")
+TRAINING_MODULES = ("torch", "torchvision", "timm", "onnx", "onnxscript", "safetensors", "tensorboard", "cv2")
 
 
 class Commands(click.Group):
@@ -18,15 +18,18 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Turns the errors that a user can mend into one line."""
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (CollageError, OSError) as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from error
+            raise click.ClickException(in_flags(" ".join(str(error).splitlines()))) from error
         except MemoryError as error:
             raise click.ClickException("there is not enough memory") from error
         except ModuleNotFoundError as error:
@@ -37,12 +40,11 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="collage-engine")
+@verbose_option
 def main() -> None:
     """Turns photos into a collage at an exact ratio.
 
     \b
     collage-engine make holiday/ --ratio 16:9 -o holiday.jpg
     """
-    # Pillow remarks on odd metadata, and the commands print our own warnings themselves.
-    warnings.simplefilter("ignore", UserWarning)
-    warnings.simplefilter("ignore", RuntimeWarning)
+    hide_known_warnings()

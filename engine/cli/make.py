@@ -1,23 +1,33 @@
-import itertools
+"""`collage-engine make`"""
+
 import json
-import re
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
-from collage_engine.batch.outputs import safe_inputs
-from collage_engine.cli.options import FILE, collage_options, engine_options, given_options, output_options
-from collage_engine.cli.terminal import progress_bar, report
-from collage_engine.draw.encode import DEFAULT_QUALITY, encode, format_named
+from collage_engine.batch.jobs import FILE_OPTIONS
+from collage_engine.batch.outputs import check_outputs, protect_inputs, without_outputs
+from collage_engine.batch.variants import variants_of
+from collage_engine.cli.options import (
+    FILE,
+    StrictCommand,
+    collage_options,
+    engine_options,
+    given_options,
+    take_choices,
+)
+from collage_engine.cli.output import Output, output_options
+from collage_engine.cli.terminal import progress_bar, report, tell
+from collage_engine.draw.encode import check_fits, encode, format_named
 from collage_engine.draw.explain import animation_named
 from collage_engine.engine import Engine
 from collage_engine.options import Options
 from collage_engine.runtime.files import write_atomically
 
 
-@click.command()
+@click.command(cls=StrictCommand)
 @click.argument("photos", nargs=-1)
 @output_options
 @collage_options()
@@ -28,62 +38,65 @@ from collage_engine.runtime.files import write_atomically
 def make(
     photos: tuple[str, ...],
     output: Path,
+    format: str | None,
     layout_file: Path | None,
     explain: Path | None,
     animate: Path | None,
     quality: int,
     as_json: bool,
+    force: bool,
     seed: int,
     variants: int,
     device: str,
     backend: str | None,
     models: Path | None,
     threads: int | None,
-    **options: Any,
+    **flags: Any,
 ) -> None:
     """Make a collage of photos, a folder or a video.
 
     Repeat --ratio or --style, or give --variants, to make several from one reading of the photos.
     What differs is added to each file's name.
     """
-    options = given_options(options)
-    choices: dict[str, Any] = {name: options.pop(name) for name in ("ratio", "style") if name in options}
-    choices["seed"] = range(seed, seed + variants)
-    wanted = [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
+    options = given_options(flags)
+    wanted = variants_of(take_choices(options) | {"seed": range(seed, seed + variants)})
 
-    def named(path: Path, variant: dict[str, Any]) -> Path:
-        parts = [
-            re.sub(r"[^\w.,]+", "x" if ":" in str(variant[name]) else "-", str(variant[name]))
-            for name in choices
-            if len(choices[name]) > 1
-        ]
-        return path.with_stem("-".join([path.stem, *parts]))
+    def files(*paths: Path | None) -> list[Path]:
+        return [variant.named(path) for path in paths if path for variant in wanted]
 
     # All that can be refused is, before any photo is read.
+    destination = Output.of(output, format, as_json)
+    if not destination.file and len(wanted) > 1:
+        raise click.UsageError("only one collage can go to standard output")
     for variant in wanted:
-        Options(**variant, **options)
-    for path in filter(None, (output, explain)):
-        format_named(path.suffix)
+        check_fits(destination.format, Options(**variant.options, **options).page.pixels)
+    if explain:
+        format_named(explain.suffix)
     if animate:
         animation_named(animate.suffix)
-    inputs = safe_inputs(
-        photos, [named(path, v) for path in (output, layout_file, explain, animate) if path for v in wanted]
-    )
+    pictures = files(destination.file, explain, animate)
+    layouts = files(layout_file)
+    inputs, left_out = without_outputs(photos, pictures + layouts, options.get("recursive", False))
+    protect_inputs(map(options.get, FILE_OPTIONS), pictures + layouts)
+    check_outputs(pictures, layouts, force=force)
 
-    engine, results = Engine(device, models, threads, backend=backend), []
+    engine = Engine(device, models, threads, backend=backend)
     with progress_bar("reading") as progress:
-        album = engine.load(inputs, progress=progress, **wanted[0], **options)
+        album = engine.load(inputs, progress=progress, **wanted[0].options, **options)
+    tell("Skipped", [*left_out, *(skipped.reason for skipped in album.skipped)])
+    results = []
     for variant in wanted:
-        collage = engine.generate(album, **variant, **options)
+        collage = engine.generate(album, **variant.options, **options)
         collage.timings["load"] += album.milliseconds
-        collage.save(named(output, variant), quality=quality)
+        collage.save(destination.target(variant), destination.format, quality=quality)
         if layout_file:
-            collage.layout.save(named(layout_file, variant))
+            collage.layout.save(variant.named(layout_file))
         if explain:
-            picture = np.asarray(collage.explain())
-            write_atomically(named(explain, variant), encode(picture, format_named(explain.suffix), DEFAULT_QUALITY))
+            picture = encode(np.asarray(collage.explain()), format_named(explain.suffix))
+            write_atomically(variant.named(explain), picture)
         if animate:
-            collage.animate(named(animate, variant))
-        results.append(variant | report(collage, named(output, variant), as_json))
+            collage.animate(variant.named(animate))
+        described = {"ratio": Options.ratio, "style": collage.layout.style} | variant.options
+        results.append(described | report(collage, variant.named(output), as_json))
     if as_json:
         click.echo(json.dumps(results if len(results) > 1 else results[0]))

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import typing
+from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, Literal
@@ -10,14 +11,27 @@ from typing import Any, Literal
 import click
 from click.core import ParameterSource
 
+from collage_engine.cli.terminal import verbose_option
 from collage_engine.draw.encode import DEFAULT_QUALITY
 from collage_engine.options import CaptionKind, Options
+from collage_engine.options.calls import RenderOptions
 from collage_engine.runtime.backends import BACKENDS, DEVICES
 
 Decorator = Callable[[Any], Any]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class StrictCommand(click.Command):
+    """Refuses a second value for a flag that takes one. Click would drop the first without a word."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag, times in Counter(given).items():
+            if times > 1 and isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag):
+                raise click.UsageError(f"{flag.opts[-1]} takes one value, but is given {times} times", ctx)
+        return super().parse_args(ctx, args)
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -108,7 +122,6 @@ PHOTO_AND_BOX = Parsed(_photo_and_box, "PHOTO:L,T,R,B", "0:0.1,0.2,0.5,0.9")
 
 # The flags whose values are not plain numbers or words.
 _SPECIAL: dict[str, dict[str, Any]] = {
-    "ratio": {"metavar": "RATIO"},
     "size": {"type": SIZE},
     "hero": {"type": str, "metavar": "PHOTO"},
     "weights": {"type": WEIGHTS},
@@ -119,19 +132,31 @@ _SPECIAL: dict[str, dict[str, Any]] = {
 }
 
 
-def collage_options(settings: type[Options] = Options, without: Collection[str] = ()) -> Decorator:
+def collage_options(settings: type[Options] = Options, variants: bool = True) -> Decorator:
     """The flags of `Options`. A command passes what it receives for them to `given_options`."""
-    several = {"multiple": True, "default": (), "show_default": False}
-    special = _SPECIAL | {"ratio": _SPECIAL["ratio"] | several, "style": several}
+    several = {name: {"multiple": True, "default": [getattr(Options, name)]} for name in ("ratio", "style")}
+    special = _SPECIAL | (several if variants else {})
     return stacked(
-        options_of(settings, ["on_error", *without], **special),
+        options_of(settings, ["on_error"], **special),
         click.option("--always-crop", is_flag=True, help="Fill every cell, even if that cuts a face."),
         click.option("--skip-bad", is_flag=True, help="Leave out unreadable photos, and list them."),
     )
 
 
+def render_options(command: Any) -> Any:
+    """The flags that change a layout's finish. None has a default, since the layout has its own."""
+    fixed = [field.name for field in dataclasses.fields(Options) if field.name not in RenderOptions.__optional_keys__]
+    special: dict[str, Any] = _SPECIAL | {
+        "ratio": {"show_default": False, "help": "Another paper or shape, such as A3. The photos stay whole on it."},
+        "size": {"type": SIZE, "help": "The long side in pixels, or width and height."},
+        "dpi": {"help": "For a layout on paper, sets the size. Written in the file."},
+        "corner": {"show_default": False},
+    }
+    return options_of(Options, fixed, **special)(command)
+
+
 def given_options(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags that the user typed, as keywords of `Options`. `ratio` and `style` come as tuples: they may repeat."""
+    """The flags that the user typed, as keywords of `Options`."""
     context = click.get_current_context()
     options = {
         name: value for name, value in flags.items() if context.get_parameter_source(name) != ParameterSource.DEFAULT
@@ -153,6 +178,11 @@ def given_options(flags: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
+def take_choices(options: dict[str, Any]) -> dict[str, Any]:
+    """Takes out the options that may be repeated, to make a variant for each value."""
+    return {name: options.pop(name) for name in ("ratio", "style") if name in options}
+
+
 engine_options = stacked(
     click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True, help="Where to run."),
     click.option("--backend", type=click.Choice(list(BACKENDS)), help="A runtime by name."),
@@ -168,11 +198,6 @@ file_options = stacked(
         help="Of JPEG, WebP and PDF.",
     ),
     click.option("--json", "as_json", is_flag=True, help="Print the results as JSON, for scripts."),
-)
-output_options = stacked(
-    click.option(
-        "-o", "--output", type=FILE, default="collage.jpg", show_default=True, help="A .jpg, .png, .webp, .tif or .pdf."
-    ),
-    click.option("--layout", "layout_file", type=FILE, help="Also save the layout, for `render`."),
-    file_options,
+    click.option("--force", is_flag=True, help="Replace files that are not this program's own earlier output."),
+    verbose_option,
 )

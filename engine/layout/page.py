@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 
-from collage_engine.errors import OptionError
+from collage_engine.errors import OptionError, shown
 
 Ratio = str | float | tuple[float, float]
 
@@ -16,6 +16,7 @@ MAX_PIXELS = 300_000_000
 MAX_SIDE = 65_500  # JPEG's own limit
 MAX_RATIO = 1000
 MM_PER_INCH = 25.4
+LONGEST_PAPER = 1_000_000  # millimetres
 
 # Upright, in millimetres.
 PAPERS = {
@@ -73,6 +74,10 @@ class Page:
         return round(exact) if size_at(round(exact), self.millimetres) == self.size and exact >= 1 else exact
 
     @property
+    def bleed_pixels(self) -> float:
+        return self.size * self.bleed / (1 + 2 * self.bleed)
+
+    @property
     def canvas(self) -> tuple[float, float]:
         """The page inside the bleed, in canvas units: its long side is 1."""
         short = (1 + 2 * self.bleed) / max(self.ratio, 1 / self.ratio) - 2 * self.bleed
@@ -84,30 +89,39 @@ def size_at(dpi: float, millimetres: float) -> int:
 
 
 def make_page(ratio: Ratio, size: int | None, dpi: float | None, bleed: float) -> Page:
+    """`bleed` is in millimetres."""
     name = " ".join(ratio.lower().split()) if isinstance(ratio, str) else ""
     preset = PRESETS.get(re.sub("[ _]", "-", name))
     width, height, unit = (*preset, None) if preset else _measure(name or ratio)
     if not (0 < width < math.inf and 0 < height < math.inf and 1 / MAX_RATIO <= width / height <= MAX_RATIO):
-        raise OptionError(f"the ratio {ratio!r} is senseless: it must lie between 1:{MAX_RATIO} and {MAX_RATIO}:1")
-    if unit is None:
-        if bleed:
-            raise OptionError("bleed needs a paper size as the ratio, such as 'A4' or '10x15cm'")
-        size = size or (max(preset) if preset else DEFAULT_SIZE)
-        return Page(width / height, size, size / dpi * MM_PER_INCH if dpi else None)
-    if size and dpi:
-        raise OptionError("on paper, size and dpi say the same thing: give one of them")
-    outer_width, outer_height = width * unit + 2 * bleed, height * unit + 2 * bleed
-    long_side = max(outer_width, outer_height)
-    size = size or size_at(dpi or DEFAULT_DPI, long_side)
-    return Page(outer_width / outer_height, size, long_side, bleed / (long_side - 2 * bleed))
+        raise OptionError(f"the ratio {shown(ratio)} is senseless: it must lie between 1:{MAX_RATIO} and {MAX_RATIO}:1")
+    if unit is not None:
+        return _paper_page(width * unit, height * unit, size, dpi, bleed)
+    if bleed:
+        raise OptionError("bleed needs a paper size as the ratio, such as 'A4' or '10x15cm'")
+    size = size or (max(preset) if preset else DEFAULT_SIZE)
+    return Page(width / height, size, size / dpi * MM_PER_INCH if dpi else None)
 
 
 def exact_page(width: int, height: int, ratio: Ratio | None, dpi: float | None, bleed: float) -> Page:
     """A page of just these pixels. A ratio given beside them must agree with them."""
     page = make_page((width, height) if ratio is None else ratio, max(width, height), dpi, bleed)
     if page.pixels != (width, height):
-        raise OptionError(f"the size {width}x{height} does not have the ratio {ratio!r}: give only one of the two")
+        raise OptionError(f"the size {width}x{height} does not have the ratio {shown(ratio)}: give only one of the two")
     return page
+
+
+def _paper_page(width: float, height: float, size: int | None, dpi: float | None, bleed: float) -> Page:
+    """Of a paper that is this large, in millimetres, once it is trimmed."""
+    if size and dpi:
+        raise OptionError("size and dpi say the same thing on paper: give one of them")
+    if max(width, height) > LONGEST_PAPER:
+        raise OptionError(f"the paper is too large: its long side may be at most {LONGEST_PAPER // 1000} metres")
+    outer_width = width + 2 * bleed
+    outer_height = height + 2 * bleed
+    long_side = max(outer_width, outer_height)
+    size = size or size_at(dpi or DEFAULT_DPI, long_side)
+    return Page(outer_width / outer_height, size, long_side, bleed / max(width, height))
 
 
 def _measure(ratio: object) -> tuple[float, float, float | None]:
@@ -125,6 +139,6 @@ def _measure(ratio: object) -> tuple[float, float, float | None]:
             width, height = (ratio, 1) if isinstance(ratio, Real) else ratio  # type: ignore[misc]
             return float(width), float(height), None
     raise OptionError(
-        f"cannot read the ratio {ratio!r}: give width to height, as '16:9', 1.5 or (4, 5); "
+        f"cannot read the ratio {shown(ratio)}: give width to height, as '16:9', 1.5 or (4, 5); "
         f"a paper, as 'A4 landscape' or '10x15cm'; or one of {', '.join(PRESETS)}"
     )

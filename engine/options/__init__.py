@@ -25,6 +25,7 @@ Style = Literal["overlay", "tiles", "blend", "prints"]
 OnError = Literal["raise", "skip"]
 Sort = Literal["date"]
 CaptionKind = Literal["name", "date", "time"]
+Captions = CaptionKind | list[str] | tuple[str, ...] | Mapping[Any, str]
 Colour = str | Sequence[int]
 Box = Sequence[float]
 FileName = str | os.PathLike[str]
@@ -83,7 +84,7 @@ class Options:
     # Words.
     title: str | None = setting(None, "A title, in a place of its own.")
     subtitle: str | None = setting(None, "A smaller line under the title.")
-    captions: CaptionKind | list[str] | tuple[str, ...] | Mapping[Any, str] | None = setting(
+    captions: Captions | None = setting(
         None, "A text for each photo, or each one's file 'name', 'date' taken or 'time' in the video."
     )
     font: FileName | None = setting(None, "A font file for the title and the captions.")

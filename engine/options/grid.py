@@ -34,12 +34,13 @@ def parse_grid(grid: Any) -> tuple[np.ndarray, tuple[int, int]]:
 
 def _mosaic_boxes(grid: str, lines: list[str]) -> list[tuple[int, int, int, int]]:
     """One box for each letter, in the order in which the letters first appear."""
-    if len({len(line) for line in lines}) > 1:
+    if not lines or len({len(line) for line in lines}) > 1:
         raise OptionError(f"the rows of the grid {shown(grid)} differ in length")
     squares = defaultdict(list)
     for row, line in enumerate(lines):
         for column, letter in enumerate(line):
-            if not (letter.isalnum() or letter == EMPTY):
+            # Digits on a single line are a mistyped "3x2" rather than a mosaic.
+            if not (letter.isalpha() or letter == EMPTY or (letter.isdigit() and len(lines) > 1)):
                 raise OptionError(f"cannot read the grid {shown(grid)}: give '3x2', or letters, as 'AAB;AAC'")
             squares[letter].append((column, row))
     squares.pop(EMPTY, None)

@@ -2,8 +2,8 @@
 
 import math
 import os
-import reprlib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -11,22 +11,14 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from collage_engine.errors import OptionError
+from collage_engine.errors import shown as shown
+from collage_engine.layout.record import LONGEST_TEXT
 
 Rgb = tuple[int, int, int]
-PhotoName = int | str | os.PathLike[str]  # an index in the inputs, or a file name
 BackgroundKind = Literal["default", "colour", "transparent", "blur", "image"]
 
-LONGEST_TEXT = 500  # characters in a title, a subtitle or a caption
 LIGHTEST, HEAVIEST = 1e-6, 1e9  # a photo's weight
-
-
-def shown(value: object) -> str:
-    """A value as a message quotes it: a huge one is cut short."""
-    if isinstance(value, int) and value.bit_length() > 128:  # Python refuses to print the very largest
-        return "a number of 39 digits or more"
-    brief = reprlib.Repr()
-    brief.maxstring = brief.maxother = 120
-    return brief.repr(value)
+BOX_SLACK = 1e-6  # by which rounding may push a computed box outside its photo
 
 
 def checked_number(name: str, value: Any, kind: type, low: float, high: float) -> Any:
@@ -104,21 +96,25 @@ def checked_captions(captions: Any, kinds: Collection[str]) -> str | tuple[str, 
     return tuple(map(caption, captions))
 
 
+def checked_boxes(name: str, given: Any) -> np.ndarray:
+    """One box or several as [N, 4] shares."""
+    with suppress(TypeError, ValueError, OverflowError):
+        boxes = np.array(given, float)
+        if boxes.size == 0 or boxes.shape[-1:] == (4,):
+            boxes = boxes.reshape(-1, 4)
+            inside = boxes.clip(0, 1)
+            if (abs(boxes - inside) <= BOX_SLACK).all() and (inside[:, :2] < inside[:, 2:]).all():
+                return inside
+    raise OptionError(f"{name} must hold boxes (left, top, right, bottom) from 0 to 1, not {shown(given)}")
+
+
 def checked_focus(focus: Any) -> dict[int | str, np.ndarray]:
-    """Each photo's boxes as [N, 4]."""
-    problem = OptionError(f"focus must map photos to boxes (left, top, right, bottom) from 0 to 1, not {shown(focus)}")
     if not isinstance(focus, Mapping):
-        raise problem
+        raise OptionError(f"focus must map photos to boxes (left, top, right, bottom), not {shown(focus)}")
     checked: dict[int | str, np.ndarray] = {}
     for key, given in focus.items():
         photo = checked_photo_name("each key of focus", key)
-        try:
-            boxes = np.array(given, float).reshape(-1, 4)
-        except (TypeError, ValueError, OverflowError):
-            raise problem from None
-        top_left, bottom_right = boxes[:, :2], boxes[:, 2:]
-        if not ((top_left >= 0) & (top_left < bottom_right) & (bottom_right <= 1)).all():
-            raise problem
+        boxes = checked_boxes("focus", given)
         if len(boxes):
             checked[photo] = np.concatenate([checked[photo], boxes]) if photo in checked else boxes
     return checked

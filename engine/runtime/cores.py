@@ -12,17 +12,34 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CGROUP = Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 def available_cores() -> int:
-    """Those that CPU affinity and the container's quota allow."""
+    """Those that CPU affinity and the quotas of a container or of systemd allow."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):  # no such controller, or a quota of "max"
-            quota, period = (int(word) for name in files for word in (CGROUP / name).read_text().split())
-            if quota > 0:
-                return min(cores, math.ceil(quota / period))
-    return cores
+    return min([cores, *_quotas()])
+
+
+def _quotas() -> Iterator[int]:
+    """In cores. A quota binds if it is set on this process's control group or on any group above it."""
+    try:
+        memberships = [line.split(":", 2) for line in OWN_CGROUPS.read_text().splitlines()]
+    except OSError:  # not Linux
+        return
+    for _, controllers, group in memberships:
+        if not controllers:  # version 2
+            root, files = CGROUP, ["cpu.max"]
+        elif "cpu" in controllers.split(","):
+            root, files = CGROUP / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
+            continue
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            with suppress(OSError, ValueError):  # no such controller, or a quota of "max"
+                quota, period = (int(word) for name in files for word in (root / folder / name).read_text().split())
+                if quota > 0:
+                    yield math.ceil(quota / period)
 
 
 class Cores:
@@ -34,10 +51,14 @@ class Cores:
         self._reset()
 
     def _reset(self) -> None:
-        self._changed, self._free, self._waiting, self._process = threading.Condition(), self.count, 0, os.getpid()
+        self._changed = threading.Condition()
+        self._free = self.count
+        self._waiting = 0
+        self._process = os.getpid()
 
     @contextmanager
     def one(self) -> Iterator[None]:
+        """Waits for a core, and holds it for the calling thread."""
         if self._process != os.getpid():  # a fork copies the count, but not the threads that would give cores back
             self._reset()
         if getattr(self._thread, "has_core", False):  # the caller's generator of images makes collages itself
@@ -69,7 +90,10 @@ class Cores:
             self._give_back(spare)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Raises the error of the first item that fails. No thread outlives the call, so forking stays safe."""
+        """Runs on as many cores as it can borrow, and raises the error of the first item that fails.
+
+        No thread outlives the call, so forking stays safe.
+        """
         results: dict[int, Result] = {}
         failures: dict[int, BaseException] = {}
         pending = iter(range(len(items)))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 Progress = Callable[[int, int], None]  # told how many are done, and of how many
 
-STAGES = ("load", "start", "refine", "render")  # a photo is seen while others decode, so "load" has both
+STAGES = ("load", "start", "refine", "render")  # "load" includes analysis, which runs beside decoding
 
 
 class Stopwatch:
