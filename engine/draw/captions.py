@@ -20,7 +20,7 @@ BAND_TEXT_HEIGHT = 0.9
 LEAST_FREE_BAND = 0.4  # of its width; with less, the caption goes on the photo
 
 LABEL_SIZE = 0.052  # of an average card's side
-LEAST_LABEL_SIZE = 0.008  # of the page's long side
+LABEL_SIZE_LIMITS = np.array([0.008, 0.024])  # of the page's long side
 LABEL_WIDTH = 0.8  # at most, of the part of the card that shows
 LABEL_HEIGHT = 0.3
 LABEL_PADDING = np.array([0.55, 0.18])  # in font sizes, between the text and its plate's edge
@@ -77,7 +77,7 @@ def _clock_times(times: Sequence[float]) -> list[str]:
 def place_captions(layout: LayoutRecord, font: Font) -> Iterator[Caption]:
     cards = layout.card_array()
     typical_side = math.sqrt(np.median(cards[:, card.SIZE].prod(-1)))
-    label_size = max(LABEL_SIZE * typical_side, LEAST_LABEL_SIZE * layout.long_side)
+    label_size = np.clip(LABEL_SIZE * typical_side, *LABEL_SIZE_LIMITS * layout.long_side)
     for k, entry in enumerate(layout.cards):
         text = font.checked(layout.captions.get(entry.photo.index, ""), f"the caption of {entry.photo.name}")
         if text:
@@ -111,7 +111,8 @@ def _on_photo(layout: LayoutRecord, cards: np.ndarray, k: int, font: Font, text:
     x, y = np.outer(extent, shares - 0.5)
     is_free = _is_free(layout, cards, k, x, y)
     free_width = max(np.sort(is_free.mean(1))[SAMPLES // 2], 1 / 3) * extent[0]
-    block = fit(font, [(text, size)], LABEL_WIDTH * free_width, LABEL_HEIGHT * extent[1])
+    width, height = np.minimum([free_width, extent[1]], layout.long_side)
+    block = fit(font, [(text, size)], LABEL_WIDTH * width, LABEL_HEIGHT * height)
     plate = np.array([block.width, block.height]) + 2 * LABEL_PADDING * block.size
 
     importance = importance_of(layout.cards[k].photo)
