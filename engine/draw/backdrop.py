@@ -23,8 +23,17 @@ BLUR_SPREAD = 0.08  # of the long side
 SIGNATURE_SIDE = 4
 # Averaging greys the colours, and white frames need something darker to stand out from.
 BLUR_SATURATION = 1.5
-BLUR_CONTRAST = 0.7
+BLUR_CONTRAST = 0.8
 BLUR_LIFT = 22  # levels, so that shadows show on the blur of dark photos
+BLUR_BRIGHTEST = 0.26  # in luminance; a white title can be read on that
+
+LUMINANCE_WEIGHTS = np.array([0.2126, 0.7152, 0.0722])
+GAMMA = 2.2
+
+
+def luminance(levels: np.ndarray) -> np.ndarray:
+    """[..., 3] -> [...], from 0 to 1."""
+    return (levels / 255) ** GAMMA @ LUMINANCE_WEIGHTS
 
 
 def stored_backdrop(image: Any, page: Page) -> bytes:
@@ -83,7 +92,10 @@ def _blur_of_photos(layout: LayoutRecord) -> np.ndarray:
 
     grey = blur.mean(-1, keepdims=True)
     blur = BLUR_LIFT + BLUR_CONTRAST * (grey + BLUR_SATURATION * (blur - grey))
-    return blur.clip(0, 255).round().astype(np.uint8)
+    blur = blur.clip(0, 255)
+    # Bright parts level off smoothly below the limit.
+    dimming = 1 / np.hypot(1, luminance(blur) / BLUR_BRIGHTEST)
+    return (blur * dimming[..., None] ** (1 / GAMMA)).round().astype(np.uint8)
 
 
 def _nearness(extent: float, positions: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from collage_engine.load.font import Font
 from collage_engine.load.sources import Source
 
 BAND_TEXT_SIZE = 0.46  # of the bottom frame's depth
-BAND_TEXT_HEIGHT = 0.9
+BAND_TEXT_HEIGHT = 0.8
 LEAST_FREE_BAND = 0.4  # of its width; with less, the caption goes on the photo
 
 LABEL_SIZE = 0.052  # of an average card's side

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw
 
+from collage_engine.draw.backdrop import luminance
 from collage_engine.draw.captions import place_captions
 from collage_engine.draw.heading import set_heading
 from collage_engine.draw.text import Block, ink_of
@@ -15,8 +16,6 @@ from collage_engine.load.font import Font
 from collage_engine.runtime.files import PathLike
 
 DARK = (32, 30, 30)
-LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
-GAMMA = 2.2
 FLARE = 0.05  # as in WCAG's contrast ratio
 
 # Text that has less contrast than this with a tenth of what is behind it gets a plate.
@@ -27,7 +26,8 @@ MOST_SAMPLES = 4096
 PLATE_OPACITY = 0.7
 PLATE_PADDING = np.array([0.45, 0.18])  # in font sizes
 PLATE_RADIUS = 0.35
-PLATE_OVERSAMPLED_PIXELS = 80  # a plate is drawn at least this tall and then reduced, for smooth edges
+PLATE_OVERSAMPLED_PIXELS = 600  # a plate is drawn at least this tall and then reduced, for smooth edges
+MOST_PLATE_OVERSAMPLING = 3
 
 
 def write_words(
@@ -92,7 +92,7 @@ class _Writer:
 
 
 def _plate(size: np.ndarray, radius: float, degrees: float) -> Image.Image:
-    oversampling = min(math.ceil(PLATE_OVERSAMPLED_PIXELS / size[1]), 4)
+    oversampling = min(math.ceil(PLATE_OVERSAMPLED_PIXELS / size[1]), MOST_PLATE_OVERSAMPLING)
     width, height = np.ceil(size).astype(int) * oversampling
     shape = Image.new("L", (width + 2 * oversampling, height + 2 * oversampling))
     box = (oversampling, oversampling, width + oversampling - 1, height + oversampling - 1)
@@ -108,4 +108,4 @@ def _contrast(colour: Colour, behind: np.ndarray) -> float:
 
 
 def _brightness(levels: np.ndarray) -> np.ndarray:
-    return (levels / 255) ** GAMMA @ LUMINANCE + FLARE
+    return luminance(levels) + FLARE
