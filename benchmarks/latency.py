@@ -1,12 +1,16 @@
 """Times the engine beside its peers. The makers of a job take turns, so that a busy machine slows them alike.
 
 By default it uses the sample photos, enlarged to stand in for camera files. Peers that are not installed
-are left out: photocollage, and vcsi with ffmpeg.
+are left out: pyvips, photocollage, and vcsi with ffmpeg.
 """
 
 import argparse
+import io
+import itertools
 import os
+import re
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -25,6 +29,7 @@ from PIL import Image, ImageOps
 
 import collage_engine
 from collage_engine.draw.render import paint
+from collage_engine.engine import default_engine
 from collage_engine.layout.page import Page
 from collage_engine.layout.record import WHITE
 from collage_engine.load.gather import list_photos
@@ -34,12 +39,17 @@ from collage_engine.runtime.cores import available_cores
 
 HERE = Path(__file__).parent
 COMMAND = [sys.executable, "-m", "collage_engine"]
+LEAST_ROUNDS = 6  # the first warms up
+ROLL_PHOTOS = 2000
+ROLL_SHOTS = 32
+ROLL_JOB = f"the best 9 of {ROLL_PHOTOS:,} camera JPEGs"  # long enough to be timed once
 
 Makers = dict[str, Callable[[], object]]
 
 
 def make(images: Any, out: Path | None, ratio: Any = "4:3", **options: Any) -> dict[str, float]:
-    collage, start = collage_engine.generate(images, ratio, **options), time.perf_counter()
+    collage = collage_engine.generate(images, ratio, **options)
+    start = time.perf_counter()
     if out:
         collage.save(out)
     return collage.timings | {"save": 1000 * (time.perf_counter() - start)}
@@ -47,12 +57,12 @@ def make(images: Any, out: Path | None, ratio: Any = "4:3", **options: Any) -> d
 
 def decode_only(paths: Sequence[Path], size: int) -> None:
     least_pixels = first_guess(Page(4 / 3, size), len(paths))
+
+    def decode(path: Path) -> None:
+        FileSource(str(path)).decode(least_pixels, WHITE)
+
     with ThreadPoolExecutor(available_cores()) as pool:
-        list(
-            pool.map(
-                lambda path: FileSource(str(path)).decode(least_pixels, WHITE), sorted(paths, key=os.path.getsize)[::-1]
-            )
-        )
+        list(pool.map(decode, sorted(paths, key=os.path.getsize, reverse=True)))
 
 
 def spawn(*words: object) -> str:
@@ -66,92 +76,195 @@ def spawn(*words: object) -> str:
     return f"peak {int(kib) / 1024:.0f} MiB"
 
 
-def jobs(camera: list[Path], album: list[Path], video: Path | None, scratch: Path) -> Iterator[tuple[str, Makers]]:
-    frames, out = [scratch / f"frame{k}.jpg" for k in range(8)], scratch / "out.jpg"
-    for path, frame in zip(album, frames, strict=False):
-        ImageOps.fit(Image.open(path).convert("RGB"), (900, 540)).save(frame, quality=85)
-    arrays = [np.asarray(Image.open(frame)) for frame in frames]
+def camera_roll(camera: Sequence[Path], folder: Path) -> list[Path]:
+    """Links to crops of the camera files, each with an EXIF thumbnail as a camera embeds it."""
+    folder.mkdir()
+    shots = [folder / f"{k}.jpg" for k in range(ROLL_SHOTS)]
+    for k, shot in enumerate(shots):
+        photo = Image.open(camera[k % len(camera)])
+        left = k // len(camera) * photo.width // 40
+        photo = photo.crop((left, 0, left + photo.width * 9 // 10, photo.height))
+        thumbnail = io.BytesIO()
+        ImageOps.contain(photo.reduce(8), (160, 160)).save(thumbnail, "JPEG")
+        # An empty first directory, and a second that has the thumbnail's offset and length.
+        directories = struct.pack(">IHI HHHIIHHIII", 8, 0, 14, 2, 0x201, 4, 1, 44, 0x202, 4, 1, thumbnail.tell(), 0)
+        photo.save(shot, quality=92, exif=b"Exif\0\0MM\0*" + directories + thumbnail.getvalue())
+    for k in range(ROLL_SHOTS, ROLL_PHOTOS):
+        os.link(shots[k % ROLL_SHOTS], folder / f"{k}.jpg")
+    return list_photos(folder)
 
-    def with_peers(paths: list[Path], size: int) -> Makers:
-        job = paths, (size, size * 3 // 4), out
+
+class Jobs:
+    """Each method prepares a job's inputs, and returns its makers."""
+
+    def __init__(self, album: list[Path], args: argparse.Namespace, scratch: Path) -> None:
+        self.album = album
+        self.args = args
+        self.scratch = scratch
+        self.out = scratch / "out.jpg"
+        self.frames = self._resized((900, 540), quality=85)
+        self.arrays = [np.asarray(Image.open(frame)) for frame in self.frames]
+        self.camera = (
+            list_photos(args.camera.absolute())[:8] if args.camera else self._resized((4000, 3000), quality=95)
+        )
+
+    def all(self) -> dict[str, Callable[[], Makers]]:
+        jobs = {
+            "8 camera JPEGs to 1600x1200": partial(self.with_peers, self.camera, 1600),
+            "8 JPEG frames to 1200x900": partial(self.with_peers, self.frames, 1200),
+            "the frames as arrays": self.as_arrays,
+            "the rasterizer alone": self.rasterizer,
+            "8 progressive JPEGs of 12 MP": self.progressive,
+            "8 HEICs of 12 MP": self.heics,
+            "writing a PNG of 1600x1200": self.png,
+            "A3 poster, whole process": self.poster,
+            "cold command on the frames": self.cold,
+            "many photos": self.many,
+            "a heart of 200 prints": self.heart,
+            "a book of 120 photos": self.book,
+            ROLL_JOB: self.roll,
+        }
+        return jobs | ({"a video's summary, whole process": self.video} if self.args.video else {})
+
+    def with_peers(self, paths: list[Path], size: int) -> Makers:
+        job = paths, (size, size * 3 // 4), self.out
         return {
-            "engine": partial(make, paths, out, size=size),
+            "engine": partial(make, paths, self.out, size=size),
+            "engine, tiles": partial(make, paths, self.out, size=size, style="tiles"),
+            "libvips": partial(peers.libvips_grid, *job),
+            "Pillow grid": partial(peers.pillow_grid, *job),
             "PhotoCollage smooth": partial(peers.photocollage, *job),
             "PhotoCollage nearest": partial(peers.photocollage, *job, smooth=False),
-            "Pillow grid": partial(peers.pillow_grid, *job),
             "decoding alone": partial(decode_only, paths, size),
         }
 
-    def photocollage_process(paths: list[Path], size: tuple[int, int]) -> Callable[[], str]:
-        return partial(
-            spawn,
-            sys.executable,
-            "-c",
-            f"import sys, peers; peers.photocollage(sys.argv[2:], {size}, sys.argv[1])",
-            out,
-            *paths,
-        )
+    def as_arrays(self) -> Makers:
+        """The difference between one step and none is the cost of a step."""
+        return {
+            "engine": partial(make, self.arrays, None, size=1200),
+            "engine, steps=1": partial(make, self.arrays, None, size=1200, steps=1),
+            "engine, steps=0": partial(make, self.arrays, None, size=1200, steps=0),
+        }
 
-    yield "8 camera JPEGs to 1600x1200", with_peers(camera, 1600)
-    yield "8 JPEG frames to 1200x900", with_peers(frames, 1200)
-    yield (
-        "the frames as arrays",
-        {
-            "engine": partial(make, arrays, None, size=1200),
-            "engine, steps=0": partial(make, arrays, None, size=1200, steps=0),
-            "PhotoCollage smooth, files": partial(peers.photocollage, frames, (1200, 900), out),
-        },
-    )
-    loaded = collage_engine.Engine("cpu").load(arrays)
-    collage = collage_engine.Engine("cpu").generate(arrays, size=1200, gap=0)
-    yield (
-        "the rasterizer alone",
-        {
-            "engine": lambda: paint(collage.layout, Page(4 / 3, 1200), arrays, loaded.backend, available_cores()),
-            "OpenCV": partial(composite.with_opencv, collage, arrays),
-            "Pillow": partial(composite.with_pillow, collage, arrays),
-        },
-    )
-    yield (
-        "A3 poster, whole process",
-        {
-            "engine": partial(
-                spawn, *COMMAND, "make", *camera, "--ratio", "A3 landscape", "-o", out.with_stem("poster")
-            ),
-            "PhotoCollage smooth": photocollage_process(camera, (4961, 3508)),
-        },
-    )
-    yield (
-        "cold command on the frames",
-        {
-            "engine": partial(spawn, *COMMAND, "make", *frames, "--size", 1200, "-o", out.with_stem("cold")),
-            "PhotoCollage smooth": photocollage_process(frames, (1200, 900)),
-        },
-    )
-    yield "many photos", {f"engine, {count}": partial(make, (album * 20)[:count], out) for count in (10, 100)}
-    if video:
-        yield (
-            "a video's summary, whole process",
-            {
-                "engine": partial(
-                    spawn, *COMMAND, "make", video, "--ratio", "16:9", "--size", 1500, "-o", out.with_stem("video")
-                ),
-                "vcsi": partial(spawn, "vcsi", video, "-g", "3x3", "-w", 1500, "-o", out),
-            },
-        )
+    def rasterizer(self) -> Makers:
+        engine = collage_engine.Engine("cpu")
+        backend = engine.load(self.arrays).backend
+        collage = engine.generate(self.arrays, size=1200, gap=0)
+        return {
+            "engine": lambda: paint(collage.layout, Page(4 / 3, 1200), self.arrays, backend, available_cores()),
+            "OpenCV": partial(composite.with_opencv, collage, self.arrays),
+            "Pillow": partial(composite.with_pillow, collage, self.arrays),
+        }
+
+    def progressive(self) -> Makers:
+        paths = [self.scratch / f"progressive{k}.jpg" for k in range(len(self.camera))]
+        for photo, path in zip(self.camera, paths, strict=True):
+            ImageOps.fit(Image.open(photo), (4000, 3000)).save(path, quality=90, progressive=True)
+        makers = self.with_peers(paths, 1600)
+        return {name: makers[name] for name in ("engine", "libvips", "Pillow grid")}
+
+    def heics(self) -> Makers:
+        import pillow_heif
+
+        path = self.args.heic or self.scratch / "phone.heic"
+        if not self.args.heic:
+            photo = ImageOps.fit(Image.open(self.camera[0]), (4032, 3024))
+            pillow_heif.from_pillow(photo).save(path, quality=50, tile_size=512, enc_params={"preset": "ultrafast"})
+        return {
+            "engine": partial(make, [path] * 8, self.out),
+            "pillow-heif, decoding alone": partial(peers.decode_heics, [path] * 8),
+        }
+
+    def png(self) -> Makers:
+        collage = collage_engine.generate(self.album[:8])
+
+        def with_pillow(level: int) -> str:
+            file = io.BytesIO()
+            collage.to_pil().save(file, "PNG", compress_level=level)
+            return f"{file.tell() // 1024} KiB"
+
+        return {
+            "engine": lambda: f"{len(collage.to_bytes('png')) // 1024} KiB",
+            "Pillow, level 1": partial(with_pillow, 1),
+        }
+
+    def poster(self) -> Makers:
+        return {
+            "engine": self._command(*self.camera, "--ratio", "A3 landscape"),
+            "PhotoCollage smooth": self._photocollage_process(self.camera, (4961, 3508)),
+        }
+
+    def cold(self) -> Makers:
+        return {
+            "engine": self._command(*self.frames, "--size", 1200),
+            "PhotoCollage smooth": self._photocollage_process(self.frames, (1200, 900)),
+        }
+
+    def many(self) -> Makers:
+        return {f"engine, {count}": partial(make, self._repeated(count), self.out) for count in (10, 100)}
+
+    def heart(self) -> Makers:
+        photos = self._repeated(200)
+        return {
+            "engine": partial(make, photos, self.out, "1:1", style="prints", shape="heart"),
+            "loading alone": partial(default_engine().load, photos, "1:1"),
+        }
+
+    def book(self) -> Makers:
+        photos = self._repeated(120)
+
+        def load_pages() -> None:
+            for first in range(0, len(photos), 6):
+                default_engine().load(photos[first : first + 6])
+
+        return {
+            "engine": lambda: collage_engine.book(photos, "4:3", per_page=6).save(self.scratch / "book.pdf"),
+            "loading alone": load_pages,
+        }
+
+    def roll(self) -> Makers:
+        photos = camera_roll(self.camera, self.scratch / "roll")
+        return {
+            "engine": partial(make, self.scratch / "roll", self.out, count=9),
+            "decoding each at an eighth": partial(peers.decode_at_an_eighth, photos),
+        }
+
+    def video(self) -> Makers:
+        video = self.args.video.absolute()
+        return {
+            "engine": self._command(video, "--ratio", "16:9", "--size", 1500),
+            "vcsi": partial(spawn, "vcsi", video, "-g", "3x3", "-w", 1500, "-o", self.out),
+        }
+
+    def _resized(self, size: tuple[int, int], quality: int) -> list[Path]:
+        paths = [self.scratch / f"{size[0]}-{k}.jpg" for k in range(8)]
+        for photo, path in zip(self.album, paths, strict=False):
+            ImageOps.fit(Image.open(photo).convert("RGB"), size).save(path, quality=quality)
+        return paths
+
+    def _repeated(self, count: int) -> list[Path]:
+        return list(itertools.islice(itertools.cycle(self.album), count))
+
+    def _command(self, *words: object) -> Callable[[], str]:
+        return partial(spawn, *COMMAND, "make", *words, "-o", self.out.with_stem("command"))
+
+    def _photocollage_process(self, paths: list[Path], size: tuple[int, int]) -> Callable[[], str]:
+        code = f"import sys, peers; peers.photocollage(sys.argv[2:], {size}, sys.argv[1])"
+        return partial(spawn, sys.executable, "-c", code, self.out, *paths)
 
 
 def features(album: list[Path], scratch: Path) -> Iterator[tuple[str, Makers]]:
     import pillow_heif
 
     pillow_heif.register_heif_opener()
-    photos, out = album[:8], scratch / "out.jpg"
+    photos = album[:8]
+    out = scratch / "out.jpg"
     variants: list[dict[str, Any]] = [{"style": s} for s in ("overlay", "tiles", "blend")]
     variants += [{"keep_order": True}, {"crop": False}, {"background": "transparent"}, {"size": 400}, {"size": 4000}]
     yield "options", {str(options): partial(make, photos, out, **options) for options in variants}
     inputs: dict[str, Any] = {"bytes": [p.read_bytes() for p in photos], "PIL": [Image.open(p).copy() for p in photos]}
     inputs |= {"float arrays": [np.asarray(image, np.float32) / 255 for image in inputs["PIL"]]}
-    inputs |= {"loaded album": collage_engine.engine.default_engine().load(photos)}
+    inputs |= {"loaded album": default_engine().load(photos)}
     for suffix in ("png", "webp", "avif", "heic", "tif"):
         inputs[suffix] = [scratch / f"{k}.{suffix}" for k in range(8)]
         for image, path in zip(inputs["PIL"], inputs[suffix], strict=True):
@@ -169,22 +282,29 @@ def features(album: list[Path], scratch: Path) -> Iterator[tuple[str, Makers]]:
 
 
 def race(job: str, makers: Makers, seconds: float) -> dict[str, float]:
-    absent = ["PhotoCollage"] * (not peers.HAS_PHOTOCOLLAGE) + ["vcsi"] * (not shutil.which("vcsi"))
-    makers = {name: maker for name, maker in makers.items() if name.split()[0] not in absent}
-    times, results, deadline = defaultdict(list), defaultdict(list), time.perf_counter() + seconds
-    while min(map(len, times.values()), default=0) < 6 or time.perf_counter() < deadline:
+    """Prints the job's rows, and returns each maker's median."""
+    installed = {"PhotoCollage": peers.HAS_PHOTOCOLLAGE, "libvips": peers.HAS_LIBVIPS, "vcsi": shutil.which("vcsi")}
+    makers = {name: maker for name, maker in makers.items() if installed.get(name.split()[0], True)}
+    times = defaultdict(list)
+    notes = defaultdict(list)
+    deadline = time.perf_counter() + seconds
+    for rounds in itertools.count(1):
         for name, maker in makers.items():
             start = time.perf_counter()
             result = maker()
             times[name].append(1000 * (time.perf_counter() - start))
-            results[name].append(result if isinstance(result, dict | str) else "")
-    medians = {name: float(np.median(values[1:])) for name, values in times.items()}  # the first round warms up
+            notes[name].append(result if isinstance(result, dict | str) else "")
+        if job == ROLL_JOB or (rounds >= LEAST_ROUNDS and time.perf_counter() > deadline):
+            break
+    warm = {name: values[1:] or values for name, values in times.items()}
+    medians = {name: float(np.median(values)) for name, values in warm.items()}
     for row, (name, median) in enumerate(medians.items()):
-        note = results[name][-1]
+        note = notes[name][-1]
         if isinstance(note, dict):
-            stages = {stage: np.median([timings[stage] for timings in results[name]]) for stage in note}
+            stages = {stage: np.median([timings[stage] for timings in notes[name]]) for stage in note}
             note = ", ".join(f"{stage} {value:.1f}" for stage, value in stages.items() if value > 0.05)
-        p95, ratio = np.quantile(times[name][1:], 0.95), median / next(iter(medians.values()))
+        p95 = np.quantile(warm[name], 0.95)
+        ratio = median / next(iter(medians.values()))
         print(f"| {'' if row else job} | {name} | {median:.1f} | {p95:.1f} | {ratio:.2f} | {note} |", flush=True)
     return medians
 
@@ -206,26 +326,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=Path, default=HERE.parent / "examples/photos", help="at least 8 JPEGs")
     parser.add_argument("--camera", type=Path, help="8 JPEGs of 10 MP or more")
+    parser.add_argument("--heic", type=Path, help="a phone's HEIC of 12 MP")
     parser.add_argument("--video", type=Path)
     parser.add_argument("--features", action="store_true", help="time each option, input and output instead")
-    parser.add_argument("--only", default="", help="the jobs whose name has this in it")
+    parser.add_argument("--only", default="", help="the jobs whose name matches this regular expression")
     parser.add_argument("--seconds", type=float, default=5, help="for each job")
     parser.add_argument("--plot", type=Path, help="needs matplotlib")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        scratch, album = Path(folder), list_photos(args.photos.absolute())
-        camera = (
-            list_photos(args.camera.absolute())[:8] if args.camera else [scratch / f"camera{k}.jpg" for k in range(8)]
-        )
-        for photo, path in () if args.camera else zip(album, camera, strict=False):
-            ImageOps.fit(Image.open(photo).convert("RGB"), (4000, 3000)).save(path, quality=95)
-        chosen = (
-            features(album, scratch)
-            if args.features
-            else jobs(camera, album, args.video and args.video.absolute(), scratch)
-        )
-        print(f"| job | maker | p50 ms | p95 ms | over the first | ms by stage, or memory |\n|{'---|' * 6}")
-        results = {job: race(job, makers, args.seconds) for job, makers in chosen if args.only in job}
+        scratch = Path(folder)
+        album = list_photos(args.photos.absolute())
+        if args.features:
+            jobs = ((job, makers) for job, makers in features(album, scratch) if re.search(args.only, job))
+        else:
+            listed = Jobs(album, args, scratch).all()
+            jobs = ((job, prepare()) for job, prepare in listed.items() if re.search(args.only, job))
+        print(f"| job | maker | p50 ms | p95 ms | over the first | ms by stage, or size |\n|{'---|' * 6}")
+        results = {job: race(job, makers, args.seconds) for job, makers in jobs}
     if args.plot:
         plot(results, args.plot)
 

@@ -6,11 +6,22 @@ import random
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageOps
 
 HAS_PHOTOCOLLAGE = importlib.util.find_spec("photocollage") is not None
+HAS_LIBVIPS = importlib.util.find_spec("pyvips") is not None
+THREADS = 2
+
+
+class Cell(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
 
 
 def photocollage(
@@ -39,16 +50,60 @@ def photocollage(
 
 def pillow_grid(paths: Sequence[Path], size: tuple[int, int], out: Path) -> None:
     """The quickest thing to write by hand: reduced decodes on two threads, and centre crops in rows."""
-    rows = np.array_split(np.arange(len(paths)), max(1, round(math.sqrt(len(paths) * 1.2 * size[1] / size[0]))))
     canvas = Image.new("RGB", size)
 
-    def paste(place: tuple[int, int]) -> None:
-        row, column = place
-        cell = -(-size[0] // len(rows[row])), -(-size[1] // len(rows))
-        with Image.open(paths[rows[row][column]]) as photo:
-            photo.draft("RGB", cell)
-            canvas.paste(ImageOps.fit(ImageOps.exif_transpose(photo), cell), (column * cell[0], row * cell[1]))
+    def paste(path: Path, cell: Cell) -> None:
+        with Image.open(path) as photo:
+            photo.draft("RGB", (cell.width, cell.height))
+            tile = ImageOps.fit(ImageOps.exif_transpose(photo), (cell.width, cell.height))
+        canvas.paste(tile, (cell.left, cell.top))
 
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(paste, [(row, column) for row in range(len(rows)) for column in range(len(rows[row]))]))
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(paste, paths, _cells(len(paths), size)))
     canvas.save(out)
+
+
+def libvips_grid(paths: Sequence[Path], size: tuple[int, int], out: Path) -> None:
+    """libvips's thumbnails, cropped to where it expects attention, in rows: pip install 'pyvips[binary]'"""
+    import pyvips
+
+    pyvips.cache_set_max(0)  # or later rounds would decode nothing
+
+    def thumbnail(path: Path, cell: Cell) -> pyvips.Image:
+        return pyvips.Image.thumbnail(str(path), cell.width, height=cell.height, crop="attention").copy_memory()
+
+    cells = _cells(len(paths), size)
+    canvas = pyvips.Image.black(*size, bands=3)
+    with ThreadPoolExecutor(THREADS) as pool:
+        for tile, cell in zip(pool.map(thumbnail, paths, cells), cells, strict=True):
+            canvas = canvas.insert(tile, cell.left, cell.top)
+    canvas.write_to_file(str(out))
+
+
+def decode_heics(paths: Sequence[Path]) -> None:
+    import pillow_heif
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(lambda path: len(pillow_heif.open_heif(path).data), paths))
+
+
+def decode_at_an_eighth(paths: Sequence[Path]) -> None:
+    """The least that libjpeg can do to see each photo."""
+
+    def decode(path: Path) -> None:
+        simplejpeg.decode_jpeg(path.read_bytes(), min_width=1, min_height=1)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(decode, paths))
+
+
+def _cells(count: int, size: tuple[int, int]) -> list[Cell]:
+    """Rows of equal cells, a little wider than tall."""
+    width, height = size
+    rows = np.array_split(np.arange(count), max(1, round(math.sqrt(count * 1.2 * height / width))))
+    cells = []
+    for k, row in enumerate(rows):
+        cell_width = math.ceil(width / len(row))
+        cell_height = math.ceil(height / len(rows))
+        cells += [Cell(column * cell_width, k * cell_height, cell_width, cell_height) for column in range(len(row))]
+    return cells

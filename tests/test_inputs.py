@@ -132,21 +132,19 @@ def test_a_layout_finds_its_photos_in_a_folder_that_has_grown(engine, tree):
 
 @pytest.fixture(scope="module")
 def roll(tmp_path_factory):
-    """520 blurred photos, but for one sharp shot of each sample. Every thumbnail has a green corner."""
+    """520 blurred photos, but for one sharp shot of each sample."""
     folder = tmp_path_factory.mktemp("roll")
     blurred = [image.filter(ImageFilter.GaussianBlur(4)) for image in SMALL]
     for k in range(520):
         image = SMALL[k // 60] if k % 60 == 7 else blurred[k % 9]
         thumbnail = image.resize((160, 107))
-        thumbnail.paste((0, 255, 0), (0, 0, 3, 3))
-        exif = camera_exif(
-            datetime(2020, 1, 1) + timedelta(hours=k), thumbnail.filter(ImageFilter.BLUR) if k % 60 != 7 else thumbnail
-        )
+        exif = camera_exif(datetime(2020, 1, 1) + timedelta(hours=k), thumbnail)
         image.save(folder / f"{k}.jpg", exif=exif)
     return folder
 
 
 def test_a_roll_is_chosen_from_by_thumbnails_and_holds_no_pixels(engine, roll, monkeypatch):
+    monkeypatch.setattr("collage_engine.analyse.shortlist.LEAST_SEEN", 0)
     decodes = []
     decode_file = sources.decode_file
     monkeypatch.setattr(sources, "decode_file", lambda *given: decodes.append(1) or decode_file(*given))
@@ -164,6 +162,13 @@ def test_a_roll_is_chosen_from_by_thumbnails_and_holds_no_pixels(engine, roll, m
     assert unlisted in [
         placement.index for placement in engine.generate(album, count=2, hero=unlisted, **QUICK).placements
     ]
+
+
+def test_a_stale_thumbnail_is_never_drawn(engine):
+    exif = camera_exif(thumbnail=SMALL[0].resize((160, 107)))
+    edited = encoded(Image.new("RGB", (240, 160), (200, 0, 0)), "JPEG", exif=exif)
+    image = engine.generate([edited] * 200, count=1, gap=0, style="tiles", **QUICK).image
+    assert np.abs(image - np.array([200, 0, 0])).max() < 4
 
 
 def test_too_many_photos_are_refused_with_the_remedy(engine, roll):

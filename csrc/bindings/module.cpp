@@ -1,6 +1,10 @@
 // collage_engine._native. engine/_native.pyi documents what it offers.
 #include "bindings/buffer.h"
 
+namespace collage {
+void bind_jpeg_decoder(py::module_& module);
+}
+
 PYBIND11_MODULE(_native, module) {
   using namespace collage;
   using namespace py::literals;
@@ -24,4 +28,5 @@ PYBIND11_MODULE(_native, module) {
   module.def("cuda_synchronize", cuda::synchronize, "device"_a, py::call_guard<py::gil_scoped_release>());
   bind_pixel_kernels(module);
   bind_layout_kernels(module);
+  bind_jpeg_decoder(module);
 }

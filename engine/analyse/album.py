@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from collage_engine.analyse.analysis import Analysis, analyse
-from collage_engine.analyse.choose import Candidate, candidate_of, choose
+from collage_engine.analyse.choose import Candidate, candidate_of
 from collage_engine.analyse.names import resolve_names
+from collage_engine.analyse.shortlist import Glance, glance_at, shortlist, shortlist_length
 from collage_engine.errors import OptionError, PhotoError
 from collage_engine.layout.record import MAX_PHOTOS
 from collage_engine.load.decode import Decoded
@@ -24,10 +25,6 @@ from collage_engine.runtime.cores import Cores
 from collage_engine.runtime.timing import Progress
 
 log = logging.getLogger(__name__)
-
-SHORTLIST_A_PHOTO = 3  # for each photo wanted
-LEAST_SHORTLIST = 48
-WORTH_A_SHORTLIST = 4  # times as many photos as it would hold
 
 Result = TypeVar("Result")
 
@@ -157,30 +154,23 @@ class _Loader:
         count = min(self._options.count or len(sources), len(sources))
         by_index = dict(enumerate(sources))
         self._total = len(sources)
-        shortlist_length = max(SHORTLIST_A_PHOTO * count, LEAST_SHORTLIST)
-        if len(sources) >= WORTH_A_SHORTLIST * shortlist_length:
-            self._total += shortlist_length
-            by_index = {index: sources[index] for index in self._shortlist(sources, shortlist_length)}
+        if length := shortlist_length(len(sources), count):
+            self._total += length
+            by_index = {index: sources[index] for index in self._shortlist(sources, length)}
         if 2 * count < len(sources):
             return list(self._each(self._for_choosing, by_index).values())
         least_pixels = first_guess(self._options.page, count)
         return list(self._each(lambda index, source: self._for_drawing(index, source, least_pixels), by_index).values())
 
     def _shortlist(self, sources: Sequence[Source], length: int) -> list[int]:
-        """The indices of the photos whose thumbnails are the best and most varied."""
+        def glance(index: int, source: Source) -> Glance:
+            return glance_at(source, self._options.photo_background, self._backend)
+
+        def glances_of(indices: range) -> dict[int, Glance]:
+            return self._each(glance, {index: sources[index] for index in indices})
+
         named = _named_indices(self._options, sources)
-
-        def glance(index: int, source: Source) -> tuple[Candidate, datetime | None]:
-            thumbnail = source.thumbnail(self._options.photo_background)
-            return candidate_of(thumbnail, analyse(thumbnail, self._backend), self._backend), source.taken
-
-        glances = self._each(glance, dict(enumerate(sources)))
-        if not glances:
-            return []
-        indices = list(glances)
-        candidates, taken = zip(*glances.values(), strict=True)
-        required = [position for position, index in enumerate(indices) if index in named]
-        return [indices[position] for position in choose(candidates, length, required, taken)]
+        return shortlist(len(sources), length, named, glances_of, self._backend, self._cores)
 
     def _for_choosing(self, index: int, source: Source) -> Photo:
         decoded = source.decode(ENOUGH_TO_SEE, self._options.photo_background)
@@ -220,9 +210,9 @@ def _suffices(album: Album, options: Options) -> bool:
         return has_range and (options.grid_cells is None or options.frame_count <= len(album.photos))
     if len(album.photos) == len(album):
         return True
-    shortlist = {photo.index for photo in album.photos}
+    listed = {photo.index for photo in album.photos}
     has_enough = (options.count or len(album)) <= (loaded.count or 0)
-    return has_enough and _named_indices(options, album.sources) <= shortlist
+    return has_enough and _named_indices(options, album.sources) <= listed
 
 
 def _in_order(album: Album, options: Options) -> Album:

@@ -1,25 +1,25 @@
 """Decoding one still image, upright and as small as its use allows."""
 
-import io
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
+import simplejpeg
 from PIL import Image
 
 from collage_engine.load.colour import Rgb, is_srgb, named_space, to_eight_bits, to_srgb
 from collage_engine.load.exif import Exif, Turn
 from collage_engine.load.formats import open_image
 from collage_engine.load.formats.jpeg import JpegFile, decode_jpeg
-from collage_engine.load.limits import RawFile, Refusal, check_size, decoding
+from collage_engine.load.limits import RawFile, check_size, decoding
 from collage_engine.load.pixels import pixels_of, without_surplus
 from collage_engine.runtime.backends.base import Buffer
 
 BOX_FILTER_MARGIN = 1.5  # a box filter aliases, so it stops this far above the size needed and Lanczos does the rest
 LARGE_HEIC = 2_000_000  # pixels; a smaller one is not worth loading FFmpeg for
 LEAST_THUMBNAIL_SIDE = 64
+LARGEST_THUMBNAIL = 1_000_000  # pixels
 SIDEWAYS = (Turn.TRANSPOSE, Turn.TRANSVERSE, Turn.ROTATE_90, Turn.ROTATE_270)
 
 
@@ -53,21 +53,19 @@ def decode_file(file: IO[bytes], least_pixels: float, background: Rgb) -> Decode
     return convert_image(header, least_pixels, background)
 
 
-def decode_thumbnail(file: IO[bytes], background: Rgb) -> Decoded | None:
+def decode_thumbnail(header: Image.Image, file: IO[bytes], background: Rgb) -> Decoded | None:
     """The small picture that a camera embeds, if there is one. It may be stale, so it must never be drawn."""
-    header = open_image(file)
     check_size(*header.size)
-    thumbnail = None
-    if isinstance(header, JpegFile):
-        thumbnail = _exif_thumbnail(header)
-    elif header.format == "HEIF":
+    if isinstance(header, JpegFile) and (pixels := _exif_thumbnail(header)) is not None:
+        return _convert_jpeg(pixels, header, pixels.size, background)
+    if header.format == "HEIF":
         from collage_engine.load.formats import heic
 
         thumbnail = heic.decode_thumbnail(file)
-    if not thumbnail or min(thumbnail.size) < LEAST_THUMBNAIL_SIDE:
-        return None
-    thumbnail.info = header.info
-    return convert_image(thumbnail, math.prod(thumbnail.size), background, header.size)
+        if thumbnail and min(thumbnail.size) >= LEAST_THUMBNAIL_SIDE:
+            thumbnail.info = header.info
+            return convert_image(thumbnail, math.prod(thumbnail.size), background, header.size)
+    return None
 
 
 def info_of(image: Image.Image) -> dict[Any, Any]:
@@ -130,19 +128,25 @@ def _decode_heic(header: Image.Image, file: IO[bytes], least_pixels: float) -> I
     return image
 
 
-def _exif_thumbnail(header: JpegFile) -> Image.Image | None:
-    """Without the black bars that fill it to 4:3. None if it lies the other way round than the photo."""
-    with suppress(Refusal), decoding():
-        thumbnail = JpegFile(io.BytesIO(Exif(header).thumbnail()))
-        if thumbnail.width >= header.width or thumbnail.height >= header.height:
+def _exif_thumbnail(header: JpegFile) -> np.ndarray | None:
+    """Without the black bars that fill it to 4:3. None if it is of no use, or lies the other way than the photo."""
+    content = Exif(header).thumbnail()
+    if not content or header.mode != "RGB":
+        return None
+    try:
+        height, width, *_ = simplejpeg.decode_jpeg_header(content)
+        is_smaller = width < header.width and height < header.height and width * height < LARGEST_THUMBNAIL
+        is_turned = (width - height) * (header.width - header.height) < 0
+        if not is_smaller or is_turned:
             return None
-        if (thumbnail.width - thumbnail.height) * (header.width - header.height) < 0:
-            return None
-        scale = min(thumbnail.width / header.width, thumbnail.height / header.height)
-        left = math.ceil((thumbnail.width - scale * header.width) / 2)
-        top = math.ceil((thumbnail.height - scale * header.height) / 2)
-        return thumbnail.crop((left, top, thumbnail.width - left, thumbnail.height - top))
-    return None
+        pixels = simplejpeg.decode_jpeg(content)
+    except ValueError:
+        return None
+    scale = min(width / header.width, height / header.height)
+    left = math.ceil((width - scale * header.width) / 2)
+    top = math.ceil((height - scale * header.height) / 2)
+    pixels = pixels[top : height - top, left : width - left]
+    return np.ascontiguousarray(pixels) if min(pixels.shape[:2]) >= LEAST_THUMBNAIL_SIDE else None
 
 
 def _whole_shrink(image: Image.Image, least_pixels: float) -> int:

@@ -106,7 +106,9 @@ class EncodedSource(Source):
 
     def _embedded_thumbnail(self, background: Rgb) -> Decoded | None:
         with self._open() as file:
-            return decode_thumbnail(file, background)
+            header = open_image(file)
+            self.taken = Exif(header).taken()  # whoever wants a thumbnail wants this next
+            return decode_thumbnail(header, file, background)
 
     def _taken(self) -> datetime | None:
         with self._open() as file:

@@ -1,4 +1,4 @@
-"""A phone's HEIC, through FFmpeg's HEVC decoder. It is twice as fast as libheif's, and each tile is shrunk at once."""
+"""A phone's HEIC, through FFmpeg's HEVC decoder. It is faster than libheif's, and each tile is shrunk at once."""
 
 import math
 import struct
@@ -22,6 +22,7 @@ _TURNS = {
 }
 _AVERAGE = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
 _CODING_BLOCK = 64  # pixels, to which an encoder may round a picture's sides up
+_ROUGH_FROM = 4  # shrunk this far, a picture needs no smoothing of its blocks' edges
 _UNUSUAL = (ValueError, LookupError, struct.error, av.FFmpegError)
 
 
@@ -61,7 +62,7 @@ def _decode_item(items: Items, item: int, most_shrink: int) -> Image.Image:
     across = tile_width // shrink
     down = tile_height // shrink
 
-    decoder = _TileDecoder(items, tiles[0], item)
+    decoder = _TileDecoder(items, tiles[0], item, smooth=shrink < _ROUGH_FROM)
     pixels = np.empty((rows * down, columns * across, 3), np.uint8)
     for (row, column), tile in zip(np.ndindex(rows, columns), tiles, strict=True):
         pixels[row * down :, column * across :][:down, :across] = decoder.decode(tile, across, down)
@@ -75,7 +76,7 @@ def _decode_item(items: Items, item: int, most_shrink: int) -> Image.Image:
 class _TileDecoder:
     """Tiles that share their settings are decoded as the frames of one video."""
 
-    def __init__(self, items: Items, first_tile: int, photo: int) -> None:
+    def __init__(self, items: Items, first_tile: int, photo: int, smooth: bool) -> None:
         self._items = items
         self._size = items.size(first_tile)
         self._settings = dict(items.properties(first_tile))[b"hvcC"]
@@ -85,7 +86,11 @@ class _TileDecoder:
         self._codec.extradata = self._settings
         self._codec.thread_count = 1
         most_pixels = math.prod(side + _CODING_BLOCK for side in self._size)
-        self._codec.options = {"err_detect": "explode", "max_pixels": str(most_pixels)}
+        self._codec.options = {
+            "err_detect": "explode",
+            "max_pixels": str(most_pixels),
+            "skip_loop_filter": "default" if smooth else "all",
+        }
 
     def decode(self, tile: int, width: int, height: int) -> np.ndarray:
         if dict(self._items.properties(tile))[b"hvcC"] != self._settings:

@@ -9,7 +9,7 @@ import simplejpeg
 from PIL import Image, JpegImagePlugin
 
 from collage_engine.load.formats import jpeg_segments
-from collage_engine.load.formats.jpeg_reduced import without_last_bit
+from collage_engine.load.formats.jpeg_reduced import decode_sequential, without_last_bit
 from collage_engine.load.pixels import LARGE_PIXELS
 
 _COLOUR_SPACES = {"RGB": "RGB", "L": "GRAY", "CMYK": "CMYK"}
@@ -38,6 +38,8 @@ def decode_jpeg(header: JpegFile, file: IO[bytes], least_pixels: float) -> np.nd
     if shrink >= 4 and area >= _SHORT_CUTS_FROM:
         if header.info.get("progressive"):
             content = without_last_bit(content)
+        elif (pixels := decode_sequential(content, header.size, shrink)) is not None:
+            return pixels
     width, height = (math.ceil(side / shrink) for side in header.size)
     if width * height > max(LARGE_PIXELS, least_pixels):
         # The eighths between the halves are slower, and pay where they spare a large array.
