@@ -41,13 +41,13 @@ from collage_engine.runtime.cores import Cores, available_cores
 from collage_engine.runtime.files import PathLike
 from collage_engine.runtime.graphs import MAX_BATCH
 from collage_engine.runtime.manifest import SHIPPED_MODELS, Models
+from collage_engine.runtime.memory import keep_freed_memory
 from collage_engine.runtime.numerics import default_errstate
 from collage_engine.runtime.timing import Stopwatch
 
 log = logging.getLogger(__name__)
 
 MAX_THREADS = 1024
-KEPT_MEMORY = 32 << 20
 
 AnyOptions = TypeVar("AnyOptions", bound=Options)
 
@@ -78,7 +78,7 @@ class Engine:
         self._models = Models(SHIPPED_MODELS if models is None else Path(models))
         self._backend = open_backend(self._models, device, backend)
         self._arranger = Arranger(self._backend, self._models)
-        np.empty(KEPT_MEMORY // 2, np.uint8)
+        keep_freed_memory()
         log.debug("running %s on %d threads", self.backend, self.threads)
 
     @property

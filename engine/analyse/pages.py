@@ -3,9 +3,10 @@
 import itertools
 import math
 import random
-import statistics
 from collections.abc import Sequence
 from datetime import datetime
+
+import numpy as np
 
 # A split is priced by three costs, and the cheapest one wins.
 SIZE_COST = 2.0  # times the squared log of a page's count over the count wished for it
@@ -56,5 +57,5 @@ def _pause_costs(taken: Sequence[datetime | None]) -> list[float]:
         for earlier, later in itertools.pairwise(taken)
     ]
     known = [pause for pause in pauses if pause is not None]
-    usual = max(UNUSUAL_PAUSE * statistics.median(known or [0]), SHORTEST_PAUSE)
+    usual = max(UNUSUAL_PAUSE * float(np.median(known or [0])), SHORTEST_PAUSE)
     return [min(math.log(max(pause or 0, usual) / usual), LARGEST_PAUSE_COST) for pause in pauses]

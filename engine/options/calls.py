@@ -10,19 +10,21 @@ from collage_engine.options import Captions, Colour, FileName, Options, Picture,
 
 MAX_PER_PAGE = 100
 
+# The classes below inherit `eq` and `repr`: generating their own would slow every start of the command.
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LoadOptions(Options):
     progress: Callable[[int, int], None] | None = setting(None, "Is told how many photos are read, and of how many.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ManyOptions(Options):
     batch_size: int = setting(8, "How many collages are made at once.")
     return_errors: bool = setting(False, "Yield an item's error in its turn, and go on.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class BookOptions(Options):
     per_page: int = setting(6, "The typical number of photos on a page.", (Integral, 1, MAX_PER_PAGE))
     _: KW_ONLY
