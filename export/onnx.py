@@ -51,7 +51,7 @@ def export_onnx(
 
     contents, reports = {}, []
     for name, graph in GRAPHS.items():
-        if graph.network in trained:
+        if graph.network in trained and manifest.networks[graph.network].has_graph(name):
             file = f"{name}.onnx"
             module = trained[graph.network].graph(name)
             contents[file] = model = to_onnx(name, module, precision)

@@ -11,7 +11,7 @@ import torch
 from collage_engine.errors import ModelError
 from collage_engine.runtime.files import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # `version_1.py` reads the one before
 
 
 def save(path: Path, tensors: dict[str, torch.Tensor], facts: dict[str, Any]) -> None:

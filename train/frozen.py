@@ -15,7 +15,7 @@ from collage_engine.errors import ModelError
 from collage_engine.runtime.backends.base import Backend, Buffer
 from collage_engine.runtime.graphs import GRAPHS
 from collage_engine.runtime.manifest import Calibration, Network
-from collage_engine.train import checkpoint
+from collage_engine.train import checkpoint, version_1
 from collage_engine.train.networks.aesthetic import AestheticNetwork
 from collage_engine.train.networks.policy import PolicyNetwork
 from collage_engine.train.networks.quality import QualityNetwork
@@ -34,7 +34,13 @@ class Trained:
 
     @property
     def manifest_entry(self) -> Network:
-        return Network(self.digest, self.facts.get("trained_against", {}), self.facts.get("environment"))
+        version = self.facts["format_version"]
+        return Network(
+            self.digest,
+            self.facts.get("trained_against", {}),
+            self.facts.get("environment"),
+            version if version < checkpoint.FORMAT_VERSION else None,
+        )
 
     def graph(self, name: str) -> nn.Module:
         """The part of the network that is exported under this name."""
@@ -46,16 +52,22 @@ def load_trained(folder: Path, name: str) -> Trained:
     if not path.exists():
         raise ModelError(f"there is no {path}: train the {name} network first, or copy the project's checkpoint there")
     tensors, facts = checkpoint.load(path)
-    if name == "quality":
-        network: nn.Module = QualityNetwork(facts["settings"]["aggregation"])
-    else:
-        network = {"subject": SubjectNetwork, "aesthetic": AestheticNetwork, "policy": PolicyNetwork}[name]()
     try:
-        network.load_state_dict(tensors)
-    except RuntimeError as error:
+        if facts["format_version"] == 1:
+            network = version_1.network_of(name, tensors, facts)
+        else:
+            network = _untrained(name, facts)
+            network.load_state_dict(tensors)
+    except (RuntimeError, KeyError) as error:
         raise ModelError(f"{path} does not hold a {name} network") from error
     digest = hashlib.sha256(b"".join(tensors[key].numpy().tobytes() for key in sorted(tensors))).hexdigest()
     return Trained(network.eval().requires_grad_(False), facts, digest)
+
+
+def _untrained(name: str, facts: dict[str, Any]) -> nn.Module:
+    if name == "quality":
+        return QualityNetwork(facts["settings"]["aggregation"])
+    return {"subject": SubjectNetwork, "aesthetic": AestheticNetwork, "policy": PolicyNetwork}[name]()
 
 
 class TorchBackend(Backend):
@@ -67,9 +79,10 @@ class TorchBackend(Backend):
         self._graphs = {
             name: networks[graph.network].graph(name).to(device)
             for name, graph in GRAPHS.items()
-            if graph.network in networks
+            if graph.network in networks and networks[graph.network].manifest_entry.has_graph(name)
         }
-        self._device, self._on_gpu = device, device.type == "cuda" and _native.HAS_CUDA
+        self._device = device
+        self._on_gpu = device.type == "cuda" and _native.HAS_CUDA
 
     @torch.no_grad()
     def run(self, graph: str, **inputs: Buffer) -> list[Buffer]:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,9 @@ from collage_engine.train.settings import Settings
 
 log = logging.getLogger(__name__)
 
+WARM_UP = 0.03  # the share of the training in which the learning rate rises to its peak
+LARGEST_GRADIENT_NORM = 2.0
+
 
 def training_device() -> torch.device:
     if torch.cuda.is_available():
@@ -28,20 +31,49 @@ def training_device() -> torch.device:
     return torch.device("cpu")
 
 
+def _annealed(progress: float) -> float:
+    """The share of the peak learning rate: a short rise, then half a cosine down to zero."""
+    return min(progress / WARM_UP, float(1 + np.cos(np.pi * progress)) / 2)
+
+
+def _parameter_groups(parameters: list[nn.Parameter], rate_factors: Mapping[nn.Module, float]) -> list[dict[str, Any]]:
+    factor_of = {parameter: factor for part, factor in rate_factors.items() for parameter in part.parameters()}
+    groups = defaultdict(list)
+    for parameter in parameters:
+        groups[factor_of.get(parameter, 1.0)].append(parameter)
+    return [{"params": group, "rate_factor": factor} for factor, group in groups.items()]
+
+
 class Run:
     """One network's training in the folder `out`. Started again after a kill, it goes on from its last epoch."""
 
-    def __init__(self, name: str, network: nn.Module, settings: Settings, out: Path, *, anneal: bool = True) -> None:
+    def __init__(
+        self,
+        name: str,
+        network: nn.Module,
+        settings: Settings,
+        out: Path,
+        *,
+        anneal: bool = True,
+        rate_factors: Mapping[nn.Module, float] | None = None,
+    ) -> None:
+        """`rate_factors` multiplies the learning rate of those parts of the network."""
         if "RANK" in os.environ and not dist.is_initialized():
             dist.init_process_group()
-        self.rank, self.processes = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
-        self.name, self.settings, self.out, self.anneal = name, settings, out, anneal
+        self.rank = dist.get_rank() if dist.is_initialized() else 0
+        self.processes = dist.get_world_size() if dist.is_initialized() else 1
+        self.name = name
+        self.settings = settings
+        self.out = out
+        self.anneal = anneal
         self.device = training_device()
         self.network = network.to(self.device)
         self.trainable = [p for p in network.parameters() if p.requires_grad]
-        self.optimizer = torch.optim.AdamW(self.trainable, weight_decay=settings.weight_decay, fused=True)
+        groups = _parameter_groups(self.trainable, rate_factors or {})
+        self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
         self.resume_file = out / f"{name}.resume.safetensors"
-        self.epoch, self.progress = 0, 0.0
+        self.epoch = 0
+        self.progress = 0.0  # the share of the training that is done
         self._figures: dict[str, list[float | torch.Tensor]] = defaultdict(list)
         out.mkdir(parents=True, exist_ok=True)
         if self.resume_file.exists():
@@ -71,9 +103,10 @@ class Run:
         order = np.resize(order, (steps, self.processes, self.settings.batch_size))[:, self.rank]
         label = f"{self.name} {self.epoch + 1}/{self.settings.epochs}"
         for step, indices in enumerate(tqdm(order, label, leave=False, disable=True if self.rank else None)):
-            done = self.progress = (self.epoch + (step + 0.5) / steps) / self.settings.epochs
-            share = min(done / 0.03, (1 + np.cos(np.pi * done)) / 2) if self.anneal else 1.0
-            self.optimizer.param_groups[0]["lr"] = float(share * self.settings.learning_rate)
+            self.progress = (self.epoch + (step + 0.5) / steps) / self.settings.epochs
+            rate = self.settings.learning_rate * (_annealed(self.progress) if self.anneal else 1.0)
+            for group in self.optimizer.param_groups:
+                group["lr"] = rate * group["rate_factor"]
             yield indices
 
     def descend(self, loss: torch.Tensor) -> None:
@@ -84,7 +117,7 @@ class Run:
                 if parameter.grad is None:  # another process may have one
                     parameter.grad = torch.zeros_like(parameter)
                 dist.all_reduce(parameter.grad.div_(self.processes))
-        nn.utils.clip_grad_norm_(self.trainable, 2.0)
+        nn.utils.clip_grad_norm_(self.trainable, LARGEST_GRADIENT_NORM)
         self.optimizer.step()
         self.record(loss=loss.detach())  # reading it now would stall a GPU
 

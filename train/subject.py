@@ -1,131 +1,219 @@
-"""Trains the subject and face network, on the labels and on what a large teacher sees in the same views."""
+"""Trains the subject network, on the labels and on what a teacher sees in the same views.
 
-from collections.abc import Sequence
+The teacher is DINOv2. In a fine-tuning without it, the teacher is the network as it was, so that nothing is forgotten.
+"""
+
+import copy
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import nn
-from torch.nn import functional
 
 from collage_engine.errors import OptionError
 from collage_engine.runtime.shapes import MAPS
-from collage_engine.train.data.augment import Batch, Views, like, recoloured
-from collage_engine.train.data.labelled import read_labelled
+from collage_engine.train.data.augment import Batch, Views, joined, like, recoloured
+from collage_engine.train.data.captions import captioned, load_fonts
+from collage_engine.train.data.drawings import drawing
+from collage_engine.train.data.labelled import LabelledPhoto, read_labelled
 from collage_engine.train.frozen import load_trained
+from collage_engine.train.networks.dino import DinoTeacher
 from collage_engine.train.networks.subject import SubjectNetwork, outputs_of, whole_trunk
-from collage_engine.train.networks.tutor import Lesson, Tutor
 from collage_engine.train.run import Run, training_device
+from collage_engine.train.subject_losses import cosine_distance, evaluate, for_each_map, map_loss
 from collage_engine.train.subject_settings import SubjectSettings
 
-# Faces cover few pixels, so their cross-entropy needs more weight to count.
-ENTROPY_WEIGHTS = {"subject": 1.0, "face": 4.0, "head": 2.5, "gaze": 0.7}
 # The teacher's share of a labelled target. Its doubt carries over to new photos, where labels learnt by heart do not.
-TEACHER_SHARES = {"subject": 0.25, "face": 0.0, "head": 0.2, "gaze": 0.5}
-FILLED_IN = ("subject", "gaze")  # by the teacher, where labels are missing; it is too coarse for faces
-TOKEN_WEIGHT, MEANING_WEIGHT = 2.0, 1.0
-MENDING = 0.07  # the share of the training in which the narrowed stages imitate the whole ones
-SETTLING = 0.25  # the share of a fine-tuning in which only the teacher's new heads learn
-# Views added to a batch, for each of its photos.
-CROWDS, STRANGE = 0.35, 0.5
+TEACHER_SHARES = {"subject": 0.4, "face": 0.0, "head": 0.0, "gaze": 0.5, "person": 0.0, "text": 0.0}
+# The maps that the teacher labels where nothing else does. It is too coarse for the others.
+TAUGHT_MAPS = ("subject", "gaze")
+
+# For each photo of a batch, the views that are added to it.
+MOSAICS_A_PHOTO, SYNTHETIC_A_PHOTO, UNLABELLED_A_PHOTO = 0.15, 0.2, 0.5
+SYNTHETIC_POOL = 600  # pictures drawn afresh for each epoch, at most
+DRAWINGS_SHARE = 0.3  # of those; the rest are photos with text drawn onto them
+# A photo is seen this many more times an epoch for showing each of these, which most photos lack.
+EXTRA_VIEWS = {"head": 0.5, "person": 1.0, "text": 1.0}
+
+
+class LabelsAlone(nn.Module):
+    """A way of training: it holds what learns, and gives the loss on a batch."""
+
+    def __init__(self, network: SubjectNetwork, settings: SubjectSettings) -> None:
+        super().__init__()
+        self.network = network
+        self.settings = settings
+        self.rate_factors: dict[nn.Module, float] = {}
+
+    def begin_epoch(self) -> None:
+        self.network.train()
+
+    def forward(self, pixels: torch.Tensor, batch: Batch, taught: torch.Tensor, progress: float) -> torch.Tensor:
+        """`taught` [B, MAPS, 1, 1] says which maps of which views a teacher may label."""
+        logits, _, _ = self.network.interpret(outputs_of(self.network.stages, pixels))
+        return map_loss(logits, batch.maps, batch.known, self.settings.subject_weight)
+
+    def loss_with_teacher(
+        self, logits: torch.Tensor, teacher_logits: torch.Tensor, batch: Batch, taught: torch.Tensor
+    ) -> torch.Tensor:
+        label_shares = 1 - taught * (1 - batch.known * (1 - for_each_map(TEACHER_SHARES, batch.maps)))
+        targets = teacher_logits.detach().float().sigmoid().lerp(batch.maps, label_shares)
+        return map_loss(logits, targets, torch.maximum(batch.known, taught), self.settings.subject_weight)
+
+
+class WithDino(LabelsAlone):
+    TOKEN_WEIGHT, CLASS_TOKEN_WEIGHT = 2.0, 1.0
+    IMITATION_SHARE = 0.07  # of a training from ImageNet, in which the narrowed stages imitate the whole ones
+    HEADS_ONLY_SHARE = 0.25  # of a fine-tuning, in which only the teacher's new heads learn
+
+    def __init__(self, network: SubjectNetwork, settings: SubjectSettings) -> None:
+        super().__init__(network, settings)
+        self.teacher = DinoTeacher(training_device())
+        if not settings.fine_tune:
+            # As a bare function it stays out of the optimizer and the resume file.
+            self._whole_stages = partial(outputs_of, whole_trunk(pretrained=True)[:-1].to(training_device()).eval())
+
+    def forward(self, pixels: torch.Tensor, batch: Batch, taught: torch.Tensor, progress: float) -> torch.Tensor:
+        if not self.settings.fine_tune and progress < self.IMITATION_SHARE:
+            with torch.no_grad():
+                stages = self._whole_stages(pixels)
+            imitation_loss = self._imitation_loss(pixels, stages)
+        else:
+            stages = outputs_of(self.network.stages, pixels)
+            imitation_loss = pixels.new_zeros(())
+        logits, embedding, features = self.network.interpret(stages)
+        if self.settings.fine_tune and progress < self.HEADS_ONLY_SHARE:
+            logits, embedding, features = logits.detach(), embedding.detach(), features.detach()
+        dino = self.teacher(pixels)
+        return (
+            imitation_loss
+            + self.loss_with_teacher(logits, dino.logits, batch, taught)
+            + map_loss(dino.logits, batch.maps, batch.known)
+            + self.TOKEN_WEIGHT * cosine_distance(self.teacher.to_tokens(features), dino.tokens)
+            + self.CLASS_TOKEN_WEIGHT * cosine_distance(self.teacher.to_class_token(embedding), dino.class_token)
+        )
+
+    def _imitation_loss(self, pixels: torch.Tensor, whole_stages: list[torch.Tensor]) -> torch.Tensor:
+        """Each stage takes the whole trunk's input, so that none unlearns ImageNet to make up for the one before."""
+        loss = pixels.new_zeros(())
+        for stage, given, wanted in zip(self.network.stages, [pixels, *whole_stages], whole_stages, strict=False):
+            error = (stage(given) - wanted).square().mean((0, 2, 3))
+            variance = wanted.float().var((0, 2, 3))
+            floor = 0.2 * variance.median() + 1e-3  # or a channel that hardly varies would outweigh the rest
+            loss = loss + (error / (variance + floor)).mean()
+        return loss
+
+
+class WithEarlierSelf(LabelsAlone):
+    """Cheap enough for a CPU. The first stage and the batch statistics stay as they are."""
+
+    EMBEDDING_WEIGHT = 3.0
+    # The trunk has the most to forget, and the last layer has new maps to learn from nothing.
+    TRUNK_RATE_FACTOR, LAST_LAYER_RATE_FACTOR = 0.2, 4.0
+
+    def __init__(self, network: SubjectNetwork, settings: SubjectSettings) -> None:
+        super().__init__(network, settings)
+        network.stages[0].requires_grad_(False)
+        self.earlier = copy.deepcopy(network).eval().requires_grad_(False)
+        self.rate_factors = {
+            network.stages: self.TRUNK_RATE_FACTOR,
+            network.widen: self.TRUNK_RATE_FACTOR,
+            network.head: self.LAST_LAYER_RATE_FACTOR,
+        }
+
+    def begin_epoch(self) -> None:
+        self.network.eval()
+
+    def forward(self, pixels: torch.Tensor, batch: Batch, taught: torch.Tensor, progress: float) -> torch.Tensor:
+        first = self.network.stages[0](pixels)
+        (logits, embedding, _), (earlier_logits, earlier_embedding, _) = (
+            network.interpret([first, *outputs_of(network.stages[1:], first)])
+            for network in (self.network, self.earlier)
+        )
+        earlier_embedding = earlier_embedding.float()
+        drift = (embedding - earlier_embedding).square().mean() / earlier_embedding.square().mean()
+        return self.loss_with_teacher(logits, earlier_logits, batch, taught) + self.EMBEDDING_WEIGHT * drift
 
 
 def train(folders: Sequence[Path], out: Path, settings: SubjectSettings) -> None:
-    photos, device = [photo for folder in folders for photo in read_labelled(folder)], training_device()
-    if not any(photo.known[MAPS.index("subject")] and not photo.held_out for photo in photos):
+    fonts = load_fonts(Path(settings.fonts) if settings.fonts else None)
+    all_photos = [photo for folder in folders for photo in read_labelled(folder)]
+    photos = [photo for photo in all_photos if not photo.held_out]
+    held_out = [photo for photo in all_photos if photo.held_out]
+    if not photos or not (settings.fine_tune or any(photo.has_label("subject") for photo in photos)):
         raise OptionError("the subject network needs a folder with images/ and masks/")
-    views = Views([photo for photo in photos if not photo.held_out], device)
-    held_out = [photo for photo in photos if photo.held_out]
-    trials = Views(held_out, device).whole(np.arange(len(held_out))) if held_out else None
+    device = training_device()
+    views = Views(photos, device)
+    held_out_views = Views(held_out, device).whole(np.arange(len(held_out))) if held_out else None
+    schedule = _with_extra_views(photos)
 
     torch.manual_seed(settings.seed)
-    from_imagenet = settings.pretrained and not settings.fine_tune
-    network, tutor = SubjectNetwork(from_imagenet), Tutor(device) if settings.pretrained else None
-    original = whole_trunk(True)[:-1].to(device).eval() if from_imagenet else None
+    method = _method(out, settings)
+    # DINOv2's heads know nothing of a map that no photo has a label for.
+    teachable = [name for name in TAUGHT_MAPS if not settings.pretrained or any(p.has_label(name) for p in photos)]
+    in_bfloat16 = device.type == "cuda" or settings.bfloat16
+    if device.type == "cpu":
+        _suit_the_cpu(method)
+
+    run = Run("subject", method, settings, out, rate_factors=method.rate_factors)
+    for rng in run.epochs():
+        method.begin_epoch()
+        drawings = [drawing(rng) for _ in range(_pool_size(DRAWINGS_SHARE, len(photos)))]
+        backgrounds = rng.integers(len(photos), size=_pool_size(1 - DRAWINGS_SHARE, len(photos)))
+        synthetic = Views(drawings + [captioned(photos[k], fonts, rng) for k in backgrounds], device)
+        for indices in run.batches(settings.views * len(schedule)):
+            count = len(indices)
+            singles = [
+                views.plain(schedule[indices % len(schedule)], rng),
+                synthetic.plain(rng.integers(len(synthetic), size=1 + int(SYNTHETIC_A_PHOTO * count)), rng),
+            ]
+            if settings.pretrained:
+                singles.append(views.unlabelled(1 + int(UNLABELLED_A_PHOTO * count), rng))
+            batch = joined(singles + views.crowds(int(MOSAICS_A_PHOTO * count), rng))
+            # A mosaic has no one subject to teach.
+            is_single = np.arange(len(batch.maps)) < sum(len(part.maps) for part in singles)
+            taught = like(batch.maps, np.outer(is_single, np.isin(MAPS, teachable)))[..., None, None]
+
+            pixels = recoloured(batch.pixels, rng)
+            with torch.autocast(device.type, torch.bfloat16, enabled=in_bfloat16):
+                loss = method(pixels, batch, taught, run.progress)
+            run.descend(loss)
+        run.record(**evaluate(method.network, held_out_views))
+    run.finish(method.network, held_out=evaluate(method.network, held_out_views))
+
+
+def _method(out: Path, settings: SubjectSettings) -> LabelsAlone:
+    network = SubjectNetwork(pretrained=settings.pretrained and not settings.fine_tune)
     if settings.fine_tune:
         network.load_state_dict(load_trained(out, "subject").network.state_dict())
-    run = Run("subject", nn.ModuleList(filter(None, [network, tutor])), settings, out)
-    for rng in run.epochs():
-        network.train()
-        for indices in run.batches(settings.views * len(views)):
-            batch, singles = _batch(views, indices % len(views), rng, tutor is not None)
-            pixels = recoloured(batch.pixels, rng).permute(0, 2, 3, 1).contiguous()
-            with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-                stages, strain = _stages(network, original if run.progress < MENDING else None, pixels)
-                logits, embedding, features = network.interpret(stages)
-                if tutor and settings.fine_tune and run.progress < SETTLING:
-                    logits, embedding, features = logits.detach(), embedding.detach(), features.detach()
-                if tutor:
-                    lesson = tutor(pixels)
-                    loss = (
-                        _map_loss(logits, *_taught(batch, singles, lesson, views), settings.subject_weight)
-                        + _map_loss(lesson.logits, batch.maps, batch.known)
-                        + TOKEN_WEIGHT * _distance(tutor.to_tokens(features), lesson.tokens)
-                        + MEANING_WEIGHT * _distance(tutor.to_meaning(embedding), lesson.meaning)
-                    )
-                else:
-                    loss = _map_loss(logits, batch.maps, batch.known, settings.subject_weight)
-            run.descend(loss + strain)
-        run.record(**_evaluate(network, trials))
-    run.finish(network, held_out=_evaluate(network, trials))
+    if settings.pretrained:
+        return WithDino(network, settings)
+    return WithEarlierSelf(network, settings) if settings.fine_tune else LabelsAlone(network, settings)
 
 
-def _batch(views: Views, indices: np.ndarray, rng: np.random.Generator, has_teacher: bool) -> tuple[Batch, int]:
-    """Also returns how many of the views come before the mosaics."""
-    singles = [views.plain(indices, rng), *([views.strange(1 + int(STRANGE * len(indices)), rng)] * has_teacher)]
-    crowds = views.crowds(int(CROWDS * len(indices)), rng)
-    return Batch(*map(torch.cat, zip(*singles, *crowds, strict=True))), sum(len(part.maps) for part in singles)
-
-
-def _stages(
-    network: SubjectNetwork, original: nn.Sequential | None, photos: torch.Tensor
-) -> tuple[list[torch.Tensor], torch.Tensor | float]:
-    """The stages' outputs and, given the trunk that they were cut from, how far they are from its own.
-
-    Each stage then takes the original's input, so that none unlearns ImageNet to make up for the one before it.
-    """
-    if original is None:
-        return outputs_of(network.stages, photos), 0.0
-    with torch.no_grad():
-        wanted = outputs_of(original, photos)
-    steps = zip(network.stages, [photos, *wanted], wanted, strict=False)
-    errors = [
-        ((stage(given) - due).square().mean((0, 2, 3)), due.float().var((0, 2, 3))) for stage, given, due in steps
+def _with_extra_views(photos: Sequence[LabelledPhoto]) -> np.ndarray:
+    """The photos' indices, with those of the rarer kinds repeated."""
+    counts = [
+        1 + sum(extra for name, extra in EXTRA_VIEWS.items() if photo.maps[..., MAPS.index(name)].any())
+        for photo in photos
     ]
-    return wanted, sum((error / (variance + 0.2 * variance.median() + 1e-3)).mean() for error, variance in errors)
+    ends = np.cumsum(counts)
+    return np.searchsorted(ends, np.arange(int(ends[-1])), side="right")
 
 
-def _taught(batch: Batch, singles: int, lesson: Lesson, views: Views) -> tuple[torch.Tensor, torch.Tensor]:
-    """The maps to learn with a teacher, and which of them count."""
-    shares = torch.where(batch.known, like(batch.maps, [TEACHER_SHARES[name] for name in MAPS]), 1)
-    # A mosaic has no one subject, and a teacher that never saw a kind of label knows nothing of it.
-    known = batch.known.clone()
-    known[:singles] |= views.known.any(0) & like(known, np.isin(MAPS, FILLED_IN))
-    return batch.maps.lerp(lesson.logits.detach().float().sigmoid(), shares[..., None, None]), known
+def _pool_size(share: float, photos: int) -> int:
+    return 1 + int(share * min(photos, SYNTHETIC_POOL))
 
 
-def _distance(features: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-    return 1 - functional.cosine_similarity(features, wanted).mean()
+def _suit_the_cpu(networks: nn.Module) -> None:
+    """Keeps depthwise convolutions out of autocast. In bfloat16, PyTorch's gradient of them is many times slower."""
 
+    def in_float32(forward: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor) -> torch.Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return forward(x.float()).to(x.dtype)
 
-def _overlap(predicted: torch.Tensor, maps: torch.Tensor, dims: tuple[int, ...]) -> torch.Tensor:
-    """Soft intersection over union."""
-    return (torch.minimum(predicted, maps).sum(dims) + 1) / (torch.maximum(predicted, maps).sum(dims) + 1)
-
-
-def _map_loss(logits: torch.Tensor, maps: torch.Tensor, known: torch.Tensor, subject_weight: float = 1) -> torch.Tensor:
-    logits, weights = logits.float(), like(maps, [ENTROPY_WEIGHTS[name] for name in MAPS])
-    entropy = functional.binary_cross_entropy_with_logits(logits, maps, reduction="none").mean((2, 3))
-    # Cross-entropy keeps doubt visible in the maps; the overlap gives small subjects their due.
-    losses = weights * entropy + 0.3 * (1 - _overlap(logits.sigmoid(), maps, (2, 3))) * (maps.sum((2, 3)) > 0.5)
-    means = (losses * known).sum(0) / known.sum(0).clamp(min=6)
-    return means.sum() + (subject_weight - 1) * means[MAPS.index("subject")]
-
-
-@torch.no_grad()
-def _evaluate(network: SubjectNetwork, trials: Batch | None) -> dict[str, float]:
-    if trials is None:
-        return {}
-    predicted = torch.cat([network.eval()(part)[0] for part in trials.pixels.permute(0, 2, 3, 1).split(64)])
-    overlaps = _overlap(predicted * trials.known[..., None, None], trials.maps, (0, 2, 3))
-    return {f"{name}_iou": overlaps[i].item() for i, name in enumerate(MAPS) if trials.known[:, i].any()}
+    for layer in networks.modules():
+        if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.weight.requires_grad:
+            layer.forward = partial(in_float32, layer.forward)  # type: ignore[method-assign]

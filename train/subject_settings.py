@@ -8,7 +8,7 @@ from collage_engine.train.settings import Settings
 
 @dataclass(frozen=True)
 class SubjectSettings(Settings):
-    """The subject and face network, on folders with images/ and any of masks/, gaze/ and faces.json."""
+    """The subject network, on folders with images/ and any of masks/, gaze/, faces.json, people.json and text.json."""
 
     epochs: int = setting(21, "Rounds of fresh views.")
     views: int = setting(20, "Views of each photo an epoch.")
@@ -18,3 +18,5 @@ class SubjectSettings(Settings):
     subject_weight: float = setting(1.0, "Of the subject map's loss, beside the other maps' and the teacher's.")
     pretrained: bool = setting(True, "Start from ImageNet weights and learn from DINOv2, both from huggingface.co.")
     fine_tune: bool = setting(False, "Start from the subject network in the output folder, and replace it.")
+    fonts: str = setting("", "A folder of fonts for the text that is drawn onto photos. Pillow's own is always used.")
+    bfloat16: bool = setting(False, "Compute in bfloat16 on the CPU, as on a GPU. Faster only with AVX-512 BF16.")

@@ -48,7 +48,7 @@ class Importance:
 def weigh(
     maps: np.ndarray, aspects: np.ndarray, least_zooms: np.ndarray, focus: np.ndarray | None = None
 ) -> Importance:
-    subjects, faces, heads, gaze = np.maximum(maps.swapaxes(0, 1) - np.float32(NOISE), 0, order="C")
+    subjects, faces, heads, gaze = np.maximum(maps[:, :4].swapaxes(0, 1) - np.float32(NOISE), 0, order="C")
     faces = faces * (_peak(faces) > 0.15)[:, None, None]
     people = _count_peaks(faces)
     # A subject that is small, doubtful or rivalled marks a scene, whose worth is its whole frame.

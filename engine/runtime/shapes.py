@@ -5,7 +5,7 @@ Shape = tuple[int | str, ...]  # a name stands for a size that varies
 # The subject network sees each photo squeezed to a square.
 PHOTO_SIDE = 192
 MAP_SIDE = 24
-MAPS = ("subject", "face", "head", "gaze")
+MAPS = ("subject", "face", "head", "gaze", "person", "text")
 EMBEDDING = 480  # its last layer's mean, which says what is shown
 # Its features at stride 16, from which crops are scored.
 FEATURE_SIDE = 12

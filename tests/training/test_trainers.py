@@ -96,7 +96,7 @@ def test_the_subject_network_learns_from_its_teachers(labelled, tmp_path, monkey
     create = timm.create_model
     monkeypatch.setattr(timm, "create_model", lambda name, pretrained, **more: create(name, **more))
     monkeypatch.setattr(subject, "read_labelled", lambda folder: read_labelled(folder)[:8])
-    monkeypatch.setattr(subject, "MENDING", 0.5)
+    monkeypatch.setattr(subject.WithDino, "IMITATION_SHARE", 0.5)
     subject.train([labelled], tmp_path, SubjectSettings(epochs=3, views=1, batch_size=3))
     curves = EventAccumulator(str(tmp_path / "curves/subject")).Reload()
     first, _, last = (point.value for point in curves.Scalars("loss"))
@@ -150,7 +150,7 @@ def test_retrained_networks_export_and_run(labelled, checkpoints, tmp_path):
 
 
 def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path):
-    checkpoint.save(tmp_path / "policy.safetensors", {}, {"format_version": 2})
+    checkpoint.save(tmp_path / "policy.safetensors", {}, {"format_version": checkpoint.FORMAT_VERSION + 1})
     (tmp_path / "subject.safetensors").write_bytes(b"junk")
     for name, words in (
         ("policy", "upgrade"),

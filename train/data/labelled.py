@@ -1,9 +1,9 @@
-"""Photos with subject masks, face boxes or gaze maps, as squares that are ready to augment.
+"""Photos with the labels of the subject network's maps, as squares that are ready to augment.
 
-A folder holds `images/` and any of `masks/NAME.png`, `gaze/NAME.png` and `faces.json`.
+A folder holds `images/` and any of `masks/NAME.png`, `gaze/NAME.png` and the files of boxes that `boxes.py` reads.
 """
 
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,62 +11,73 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from collage_engine.errors import OptionError
 from collage_engine.runtime.shapes import MAP_SIDE, MAPS
+from collage_engine.train.data.boxes import LABEL_SIDE, NO_BOXES, SURE_SCORES, Label, labels_of, read_boxes, sure_faces
 from collage_engine.train.data.folders import is_held_out, photo_paths, read_photo
 from collage_engine.train.data.ratings import fold_of, has_ratings, read_table
 
-# Larger than the network's, since views are cut from them.
-KEPT_SIDE, LABEL_SIDE = 256, 4 * MAP_SIDE
-# Room around a face (left, top, right, bottom), in face widths and heights: hair, ears and headroom.
-HEAD_ROOM = np.array([-0.3, -0.6, 0.3, 0.1])
+KEPT_SIDE = 256  # larger than the network's input, since views are cut from it
+KNOWN_SIDE = 2 * MAP_SIDE
+PICTURE_FOLDERS = {"subject": "masks", "gaze": "gaze"}  # the maps whose labels are grey pictures
 
 
 @dataclass(frozen=True)
 class LabelledPhoto:
-    pixels: np.ndarray  # [KEPT_SIDE, KEPT_SIDE, 3]
+    pixels: np.ndarray  # [KEPT_SIDE, KEPT_SIDE, 3], uint8
     maps: np.ndarray  # [LABEL_SIDE, LABEL_SIDE, MAPS], uint8
-    known: np.ndarray  # [MAPS]: which of them have labels
+    known: np.ndarray  # [KNOWN_SIDE, KNOWN_SIDE, MAPS], uint8: 255 where a map has a label
     faces: np.ndarray  # [faces, 4] as shares
     aspect: float
-    held_out: bool
+    held_out: bool = False
+
+    def has_label(self, name: str) -> bool:
+        return bool(self.known[..., MAPS.index(name)].any())
+
+
+def labelled_photo(
+    pixels: np.ndarray, labels: Mapping[str, Label], faces: np.ndarray, held_out: bool = False
+) -> LabelledPhoto:
+    maps = np.zeros((LABEL_SIDE, LABEL_SIDE, len(MAPS)), np.uint8)
+    known = np.zeros((KNOWN_SIDE, KNOWN_SIDE, len(MAPS)), np.uint8)
+    for name, label in labels.items():
+        maps[..., MAPS.index(name)] = np.round(255 * label.target)
+        known[..., MAPS.index(name)] = np.round(255 * squared(label.known, KNOWN_SIDE))
+    height, width = pixels.shape[:2]
+    return LabelledPhoto(squared(pixels, KEPT_SIDE), maps, known, faces, width / height, held_out)
+
+
+def picture_label(grey: np.ndarray) -> Label:
+    target = squared(grey, LABEL_SIDE) / max(grey.max(), 1)
+    return Label(target, np.ones_like(target))
 
 
 def read_labelled(folder: Path) -> list[LabelledPhoto]:
-    faces_file = folder / "faces.json"
-    all_faces = json.loads(faces_file.read_bytes()) if faces_file.exists() else None
+    box_files = {kind: read_boxes(path) for kind in SURE_SCORES if (path := folder / f"{kind}.json").exists()}
     # The quality network builds on this one, so the themes that it holds out must be new to both.
     ratings = read_table(folder / "ratings.csv") if has_ratings(folder) else []
     unseen = {file for file, _, theme in ratings if fold_of(theme) == 0}
 
     def read(path: Path) -> LabelledPhoto:
-        pixels, labels = read_photo(path), {}
-        for name, kind in (("subject", "masks"), ("gaze", "gaze")):
-            if (file := folder / kind / f"{path.stem}.png").exists():
-                grey = np.asarray(Image.open(file).convert("L"))
-                labels[name] = _square(grey, LABEL_SIDE) / max(grey.max(), 1)
-        faces = np.array((all_faces or {}).get(path.name, []), float).reshape(-1, 4)
-        if all_faces is not None:
-            labels["face"] = _covered(faces)
-            labels["head"] = _covered(faces + HEAD_ROOM * np.tile(faces[:, 2:] - faces[:, :2], 2))
-        maps = np.dstack([labels.get(name, np.zeros((LABEL_SIDE, LABEL_SIDE))) for name in MAPS])
-        return LabelledPhoto(
-            _square(pixels, KEPT_SIDE),
-            (255 * maps).round().astype(np.uint8),
-            np.isin(MAPS, list(labels)),
-            faces,
-            pixels.shape[1] / pixels.shape[0],
-            is_held_out(path.name) or path.name in unseen,
-        )
+        pixels = read_photo(path)
+        boxes = {kind: by_photo.get(path.name, NO_BOXES) for kind, by_photo in box_files.items()}
+        labels = labels_of(boxes, aspect=pixels.shape[1] / pixels.shape[0])
+        for name, subfolder in PICTURE_FOLDERS.items():
+            if (file := folder / subfolder / f"{path.stem}.png").exists():
+                with Image.open(file) as picture:
+                    labels[name] = picture_label(np.asarray(picture.convert("L")))
+        return labelled_photo(pixels, labels, sure_faces(boxes), is_held_out(path.name) or path.name in unseen)
 
-    return [read(path) for path in photo_paths(folder)]
+    paths = photo_paths(folder)
+    photos = [read(path) for path in paths]
+    if not any(photo.known.any() for photo in photos):
+        raise OptionError(f"{folder} has no photo with a label: it needs masks/, gaze/ or boxes such as faces.json")
+    names = {path.name for path in paths}
+    for kind, by_photo in box_files.items():
+        if by_photo and names.isdisjoint(by_photo):
+            raise OptionError(f"{folder / kind}.json names none of the folder's photos, such as {paths[0].name}")
+    return photos
 
 
-def _square(picture: np.ndarray, side: int) -> np.ndarray:
+def squared(picture: np.ndarray, side: int) -> np.ndarray:
     return cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)
-
-
-def _covered(boxes: np.ndarray) -> np.ndarray:
-    cells = np.arange(LABEL_SIDE)
-    low, high = LABEL_SIDE * boxes[:, :2, None], LABEL_SIDE * boxes[:, 2:, None]
-    shares = np.clip(np.minimum(high, cells + 1) - np.maximum(low, cells), 0, 1)
-    return np.minimum(shares[:, 1].T @ shares[:, 0], 1)

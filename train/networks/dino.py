@@ -1,4 +1,4 @@
-"""The subject network's teacher: frozen DINOv2, with the small heads that join the two in training."""
+"""Frozen DINOv2 as the subject network's teacher, with the small heads that join the two in training."""
 
 from typing import Any, NamedTuple
 
@@ -13,17 +13,18 @@ from collage_engine.train.networks.subject import COARSE
 
 TRUNK = "vit_small_patch14_reg4_dinov2.lvd142m"
 WIDTH = 384
-TOKENS = MAP_SIDE // 2  # a side: one for each of the student's features at stride 16
-SIDE = 14 * TOKENS
+TOKENS = MAP_SIDE // 2  # along each side: one for each of the subject network's features at stride 16
+PATCH_SIDE = 14
+SIDE = PATCH_SIDE * TOKENS
 
 
-class Lesson(NamedTuple):
+class DinoOutputs(NamedTuple):
     logits: torch.Tensor  # [B, MAPS, MAP_SIDE, MAP_SIDE]
-    meaning: torch.Tensor  # [B, WIDTH]
+    class_token: torch.Tensor  # [B, WIDTH]
     tokens: torch.Tensor  # [B, WIDTH, TOKENS, TOKENS]
 
 
-class Tutor(nn.Module):
+class DinoTeacher(nn.Module):
     def __init__(self, device: torch.device) -> None:
         super().__init__()
         trunk: Any = timm.create_model(TRUNK, pretrained=True, img_size=SIDE).eval().requires_grad_(False)
@@ -40,12 +41,13 @@ class Tutor(nn.Module):
             nn.Conv2d(96, 4 * len(MAPS), 3, padding=1),
             nn.PixelShuffle(2),
         )
+        # These two predict DINOv2's tokens from the subject network's features.
         self.to_tokens = nn.Sequential(nn.Conv2d(COARSE, WIDTH, 1), nn.ReLU(), nn.Conv2d(WIDTH, WIDTH, 1))
-        self.to_meaning = nn.Linear(EMBEDDING, WIDTH)
+        self.to_class_token = nn.Linear(EMBEDDING, WIDTH)
 
-    def forward(self, photos: torch.Tensor) -> Lesson:
+    def forward(self, photos: torch.Tensor) -> DinoOutputs:
         with torch.no_grad(), torch.autocast(photos.device.type, enabled=False):
             pixels = functional.interpolate(self.standardize(photos), (SIDE, SIDE), mode="bilinear")
             features = self._features(pixels.to(self._dtype))
         tokens = features[:, -(TOKENS**2) :].unflatten(1, (TOKENS, TOKENS)).permute(0, 3, 1, 2)
-        return Lesson(self.to_maps(tokens), features[:, 0], tokens)
+        return DinoOutputs(self.to_maps(tokens), features[:, 0], tokens)

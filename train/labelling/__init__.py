@@ -1,0 +1,1 @@
+"""Public detectors that label training photos with boxes. None of them is shipped."""
