@@ -223,6 +223,8 @@ def test_transparency_is_kept_at_the_size_of_the_pixels():
 
 
 def tiled_heic(**options):
+    if not hasattr(pillow_heif.options, "GRID_TILE_SIZE"):
+        pytest.skip("this pillow-heif cannot write tiles")
     return encoded(sample("coffee", (360, 250)), "HEIF", tile_size=128, chroma=420, quality=80, **options)
 
 
@@ -236,6 +238,12 @@ def test_ffmpeg_reads_a_tiled_heic_as_libheif_does(options):
     expected = pillow_heif.open_heif(content).to_pillow()
     assert difference(heic.decode_heic(io.BytesIO(content), 1), expected) < 2
     assert difference(heic.decode_heic(io.BytesIO(content), 3), expected.reduce(2)) < 2
+
+
+def test_a_heic_with_an_unusual_colour_matrix_is_left_to_libheif():
+    content = bytearray(tiled_heic(matrix_coefficients=6))
+    struct.pack_into(">H", content, content.index(b"colrnclx") + 12, 0)
+    assert heic.decode_heic(io.BytesIO(content), 1) is None
 
 
 def test_a_large_heic_is_shrunk_as_it_is_decoded_and_refused_if_cut(monkeypatch):

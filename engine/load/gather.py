@@ -82,13 +82,14 @@ def gather(images: Any, recursive: bool = False, limit: int = MAX_PHOTOS) -> Inp
 
 
 def is_video(path: Path) -> bool:
-    with suppress(OSError, ValueError), path.open("rb") as file:
+    has_suffix = path.suffix.lower() in VIDEO_SUFFIXES
+    if not os.path.isfile(path):
+        return has_suffix
+    with suppress(OSError), path.open("rb") as file:
         if format_of(file):
             return False
-    if path.suffix.lower() in VIDEO_SUFFIXES:
+    if has_suffix:
         return True
-    if not os.path.isfile(path):
-        return False
     from collage_engine.load.video.reader import opens_as_video
 
     return opens_as_video(path)

@@ -13,6 +13,10 @@ DISPLAY_P3 = 12
 LINEAR = 8
 PQ = 16
 HLG = 18
+# Matrices from YCbCr: BT.709, FCC, BT.601 twice, SMPTE 240M and BT.2020
+USUAL_MATRICES = (1, 4, 5, 6, 7, 9)
+
+UNSPECIFIED = 2
 ADOBE = -1  # has no number in H.273, for its primaries or its transfer function
 
 WHITE_NITS = 203  # the white of paper in an HDR picture, by ITU-R BT.2408

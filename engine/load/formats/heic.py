@@ -10,6 +10,7 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 from PIL import Image
 
 from collage_engine.load.formats.heif_items import Items
+from collage_engine.load.named_colour import UNSPECIFIED, USUAL_MATRICES
 
 Turn = Image.Transpose
 
@@ -81,6 +82,8 @@ class _TileDecoder:
         self._size = items.size(first_tile)
         self._settings = dict(items.properties(first_tile))[b"hvcC"]
         self._colour = items.colour_tags(photo)
+        if self._colour and self._colour.matrix not in (*USUAL_MATRICES, UNSPECIFIED):
+            raise ValueError("its colours are coded in an unusual way")
         self._reformatter = VideoReformatter()
         self._codec = av.CodecContext.create("hevc", "r")
         self._codec.extradata = self._settings

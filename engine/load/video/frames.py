@@ -15,7 +15,7 @@ from PIL import Image
 from collage_engine.load.colour import Rgb
 from collage_engine.load.decode import SIDEWAYS, Decoded
 from collage_engine.load.exif import Turn
-from collage_engine.load.named_colour import BT_2020, NamedSpace
+from collage_engine.load.named_colour import BT_2020, USUAL_MATRICES, NamedSpace
 from collage_engine.load.pixels import pixels_of
 from collage_engine.load.sources import Source
 from collage_engine.load.video.reader import reading
@@ -24,7 +24,6 @@ Box = tuple[int, int, int, int]
 
 NEARLY_SQUARE = 0.01  # a pixel this close to square is the rounding of a resize
 LARGEST_STRETCH = 4
-UNSPECIFIED = 2  # of a colour matrix
 SD_WIDTH = 1024
 SD_HEIGHT = 576
 PROGRESSIVE = 1  # of a field order; 0 is unknown, and all others are interlaced
@@ -79,13 +78,14 @@ class Picture:
         return Decoded(pixels if self._space.is_srgb else self._space.to_srgb(pixels), size)
 
     def _guessed_matrix(self, frame: av.VideoFrame) -> Colorspace | None:
-        """As players guess it where the video names none. FFmpeg would assume that of standard definition."""
-        if frame.colorspace != UNSPECIFIED or frame.format.is_rgb or frame.format.name.startswith("yuvj"):
+        """As players guess it where the video names no usual one. FFmpeg would assume that of standard definition."""
+        if frame.colorspace in USUAL_MATRICES or frame.format.is_rgb:
             return None
         if self._space.primaries == BT_2020:
             return Colorspace.BT2020
         is_hd = max(frame.width, frame.height) > SD_WIDTH or min(frame.width, frame.height) > SD_HEIGHT
-        return Colorspace.ITU709 if is_hd else None
+        is_jpeg = frame.format.name.startswith("yuvj")
+        return Colorspace.ITU709 if is_hd and not is_jpeg else Colorspace.ITU601
 
 
 class FrameSource(Source):
