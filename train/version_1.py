@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from collage_engine.runtime.graphs import GRAPHS
 from collage_engine.runtime.manifest import VERSION_1_MAPS
 from collage_engine.runtime.shapes import MAPS
 from collage_engine.train.networks.aesthetic import Head, Trunk
@@ -41,7 +42,7 @@ def _with_silent_maps(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tenso
 
 
 class QualityNetwork(nn.Module):
-    """The quality network of format 1, whose weights fit no later one. It takes the same inputs."""
+    """The quality network of format 1, whose weights fit no later one."""
 
     PATCHES, PATCH_FEATURES, EMBEDDING, DESCRIPTOR = 5, 32, 480, 16
 
@@ -62,11 +63,18 @@ class QualityNetwork(nn.Module):
         self.from_embedding = nn.Linear(self.EMBEDDING, 1)
         self.describe = nn.Linear(self.EMBEDDING, self.DESCRIPTOR, bias=False)
 
-    def forward(self, patches: torch.Tensor, embedding: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        features = self.patch_trunk(patches.flatten(0, 1)).mean((2, 3))
-        bag = features.reshape(-1, self.PATCHES, self.PATCH_FEATURES).topk(self.PATCHES, dim=1).values
+    def forward(
+        self,
+        patches: torch.Tensor,
+        embedding: torch.Tensor,
+        features: torch.Tensor | None = None,
+        miniature: torch.Tensor | None = None,
+    ) -> tuple[torch.Tensor, ...]:
+        """It has no use for the present graph's last two inputs."""
+        described = self.patch_trunk(patches.flatten(0, 1)).mean((2, 3))
+        bag = described.reshape(-1, self.PATCHES, self.PATCH_FEATURES).topk(self.PATCHES, dim=1).values
         if self.uses_statistics:  # min, max, median and mean
             bag = torch.stack([bag[:, -1], bag[:, 0], bag[:, self.PATCHES // 2], bag.mean(1)], 1)
         embedding = ((embedding + 1e-3).sqrt() - self.embedding_mean) * self.embedding_gain
         quality = self.from_bag(bag.flatten(1)) + self.from_embedding(embedding)
-        return quality[:, 0], self.describe(embedding)
+        return (quality[:, 0], self.describe(embedding))[: len(GRAPHS["quality"].outputs)]

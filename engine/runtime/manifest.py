@@ -18,6 +18,7 @@ SHIPPED_MODELS = Path(__file__).parents[1] / "models"
 
 # The graphs of format 1 that still have a meaning. Its policy has none, since the actions and features have changed.
 KEPT_FROM_VERSION_1 = ("subject", "quality", "aesthetic_trunk", "aesthetic_head")
+RESHAPED_SINCE_VERSION_1 = ("subject", "quality")  # those of them whose inputs or outputs have changed
 VERSION_1_MAPS = 4  # its subject network gives only the first four of `MAPS`
 
 
@@ -84,6 +85,8 @@ class Models:
         self.manifest = read_manifest(folder / MANIFEST)
         self.manifest.check(folder)
         self._borrowed: dict[str, Models] = {}  # by graph
+        # For these `read` gives the shipped graph, and `backends/older_networks.py` runs the folder's own.
+        self.older_graphs: list[str] = []
         if self.manifest.has_older_networks:
             self._borrow_from(Models())
 
@@ -92,11 +95,6 @@ class Models:
         if self.manifest.calibration is None:
             raise ModelError(f"{self.folder} has no aesthetic network")
         return self.manifest.calibration
-
-    @property
-    def has_version_1_subject(self) -> bool:
-        """If so, the graph "subject" is the shipped one, and `backends/older_subject.py` adds the folder's own."""
-        return "subject" in self._borrowed
 
     def digest(self, graph: str) -> str:
         return self._borrowed.get(graph, self)._own_digest(graph)
@@ -130,9 +128,9 @@ class Models:
             for name, graph in GRAPHS.items()
             if graph.network in older and not older[graph.network].has_graph(name)
         ]
-        self._borrowed = dict.fromkeys(taken, shipped)
+        self.older_graphs = [name for name in RESHAPED_SINCE_VERSION_1 if name in older]
+        self._borrowed = dict.fromkeys(taken + self.older_graphs, shipped)
         if "subject" in older:
-            self._borrowed["subject"] = shipped
             taken.append("the person and text maps")
         if "policy" in older:
             networks["policy"] = shipped.manifest.networks["policy"]

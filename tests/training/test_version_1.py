@@ -15,6 +15,7 @@ from helpers import PHOTOS, ROOT
 from collage_engine import Engine, ModelError
 from collage_engine.export.onnx import export_onnx
 from collage_engine.runtime.backends import open_backend
+from collage_engine.runtime.backends.proof import example_inputs
 from collage_engine.runtime.manifest import Models
 from collage_engine.train import subject
 from collage_engine.train.frozen import load_trained
@@ -51,7 +52,8 @@ def test_older_weights_give_what_they_gave_and_the_shipped_models_give_the_rest(
     assert embedding == pytest.approx(then["embedding"], abs=1e-4)
     assert np.array_equal(maps[:, 4:], shipped_maps[:, 4:])
     assert np.array_equal(features, shipped_features)  # the shipped crop head reads them
-    quality = backend.run("quality", patches=then["patches"], embedding=embedding)[0]
+    inputs = example_inputs("quality", batch=1) | {"patches": then["patches"], "embedding": embedding}
+    quality = backend.run("quality", **inputs)[0]
     assert quality == pytest.approx(then["quality"], abs=1e-4)
     assert backend.run("aesthetic_trunk", canvases=then["canvases"])[0] == pytest.approx(then["trunk"], abs=1e-4)
     assert models.calibration == load_trained(stored / "checkpoints", "aesthetic").calibration

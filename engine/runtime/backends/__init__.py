@@ -7,7 +7,7 @@ from functools import partial
 from collage_engine import _native
 from collage_engine.errors import DeviceError, OptionError
 from collage_engine.runtime.backends.base import Backend, NotInstalledError, as_device_error
-from collage_engine.runtime.backends.older_subject import add_older_subject
+from collage_engine.runtime.backends.older_networks import add_older_networks
 from collage_engine.runtime.backends.onnx_cpu import OnnxCpu
 from collage_engine.runtime.manifest import Models
 
@@ -40,8 +40,8 @@ BACKENDS: dict[str, Callable[[Models], Backend]] = {**GPU_BACKENDS, OnnxCpu.name
 def open_backend(models: Models, device: str = "auto", name: str | None = None) -> Backend:
     """Only "auto", with no backend named, may settle for the CPU."""
     backend = _choose_backend(models, device, name)
-    if models.has_version_1_subject:
-        add_older_subject(backend, models)
+    if models.older_graphs:
+        add_older_networks(backend, models)
     return backend
 
 
