@@ -27,7 +27,7 @@ def test_the_wheel_holds_the_engine_and_its_models_and_no_more(dist):
         f"collage_engine/{path.relative_to(ROOT)}".replace("/engine/", "/", 1)
         for folder in ("engine", "train", "export")
         for path in (ROOT / folder).rglob("*")
-        if path.suffix in (".py", ".pyi", ".typed", ".onnx", ".json")
+        if path.suffix in (".py", ".pyi", ".typed", ".onnx", ".json", ".otf", ".txt")
     }
     [extension] = names - expected
     assert expected <= names and "_native" in extension and wheel.stat().st_size < 15e6
