@@ -11,7 +11,7 @@ from helpers import ROOT
 
 from collage_engine import Options
 
-PAGES = ["README.md", "docs/usage.md", "docs/inputs.md", "docs/layouts.md", "docs/production.md"]
+PAGES = ["README.md", "docs/usage.md", "docs/inputs.md", "docs/words.md", "docs/layouts.md", "docs/production.md"]
 
 
 @pytest.mark.filterwarnings("ignore::collage_engine.ResolutionWarning")
@@ -20,8 +20,10 @@ def test_examples_run(page, workdir, clip, command):
     shutil.copy(clip, "clip.mp4")
     shutil.copytree("photos", "examples/photos")
     shutil.copytree("photos", "albums/one")
-    names, examples = {}, 0
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(), re.S):
+    text = re.sub(r"## Common jobs\n.*?\n## ", "", (ROOT / page).read_text(), flags=re.S)  # test_jobs.py runs those
+    names = {}
+    examples = 0
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.S):
         if language == "python":
             exec(code, names)
             examples += 1

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from collage_engine import __version__
+from collage_engine.analyse.album import passed_over
 from collage_engine.batch.jobs import FILE_OPTIONS, Job, Outcome, failed
 from collage_engine.batch.outputs import check_outputs, protect_inputs, without_outputs
 from collage_engine.draw.encode import check_fits, checked_quality, format_named
 from collage_engine.engine import Engine
 from collage_engine.errors import CollageError
-from collage_engine.load.folders import list_photos
+from collage_engine.load.gather import MAX_INPUTS, Inputs, gather
 from collage_engine.options import Options
 from collage_engine.runtime.backends.lazy import Lazy
 from collage_engine.runtime.files import write_atomically
@@ -49,25 +50,26 @@ def _work(job: Job, settings: EngineSettings) -> Outcome:
     images, notes = without_outputs(job.images, [job.output], options.recursive)
     protect_inputs((job.options.get(name) for name in FILE_OPTIONS), [job.output])
 
-    request = _fingerprint(job, images, options.recursive, settings)
+    given = gather(images, options.recursive, MAX_INPUTS)
+    request = _fingerprint(job, given, settings)
     with suppress(OSError):
         if job.receipt.read_bytes() == _receipt(request, job.output.read_bytes()):
             return Outcome(job.name, "kept", str(job.output))
     check_outputs([job.output], force=job.force)
 
-    collage = _engines[settings].generate(images, **job.options)
+    collage = _engines[settings].generate(given.video or given.sources, **job.options)
     content = collage.to_bytes(job.output.suffix, quality=job.quality)
     job.receipt.parent.mkdir(parents=True, exist_ok=True)
     # The receipt goes first: it counts only once the output matches it, so a kill between the two is harmless.
     write_atomically(job.receipt, _receipt(request, content))
     write_atomically(job.output, content)
-    messages = (*notes, *(skipped.reason for skipped in collage.skipped), *collage.warnings)
+    messages = (*notes, *(skipped.reason for skipped in (*collage.skipped, *passed_over(given))), *collage.warnings)
     return Outcome(job.name, "made", str(job.output), messages)
 
 
-def _fingerprint(job: Job, images: list[str], recursive: bool, settings: EngineSettings) -> bytes:
+def _fingerprint(job: Job, given: Inputs, settings: EngineSettings) -> bytes:
     """All that decides the output. Of a folder only the photos count, so collages written into it change nothing."""
-    files = [file for path in map(Path, images) for file in (list_photos(path, recursive) if path.is_dir() else [path])]
+    files = [given.video] if given.video else [Path(source.name) for source in given.sources]
     files += [Path(value) for name in FILE_OPTIONS if isinstance(value := job.options.get(name), str)]
     stamps = []
     for file in filter(os.path.isfile, files):
