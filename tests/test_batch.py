@@ -94,11 +94,12 @@ def test_bad_jobs_are_reported_and_the_rest_go_on(command, workdir):
         {"images": "photos", "output": "typo.jpg", "sise": 3},
         {"images": ["photos/cat.jpg"], "output": "photos/fig.jpg"},
         ["not", "an", "object"],
+        {"images": "photos", "output": "\ud800.jpg"},
     ]
     (workdir / "jobs.jsonl").write_text("\n".join([*map(json.dumps, jobs), "", "{broken"]), "utf-8-sig", newline="\r\n")
     result = command("batch", "jobs.jsonl", "-o", ".", "--size", 200, "--json", status=1)
-    assert sorted(json.loads(line)["status"] for line in result.stdout.splitlines()) == ["failed"] * 7 + ["made"]
-    assert Image.open("sub/all.png").size == (200, 200) and "line 9: it is not JSON" in result.stderr
+    assert sorted(json.loads(line)["status"] for line in result.stdout.splitlines()) == ["failed"] * 8 + ["made"]
+    assert Image.open("sub/all.png").size == (200, 200) and "line 10: it is not JSON" in result.stderr
     assert (workdir / "photos/fig.jpg").read_bytes() == PHOTOS[6].read_bytes()
 
 

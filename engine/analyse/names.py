@@ -59,7 +59,8 @@ def _index_for(option: str, photo: Any, names: Mapping[int, str]) -> int:
 def _one_for_each(option: str, given: Any, default: Value, names: Mapping[int, str]) -> tuple[Value, ...]:
     if not isinstance(given, Mapping):
         if len(given) != len(names):
-            raise OptionError(f"there are {len(given)} {option} for {len(names)} photos")
+            others = ", or one of name, date and time" if option == "captions" else ""
+            raise OptionError(f"there are {len(given)} {option} for {len(names)} photos: give one for each{others}")
         return tuple(given)
     by_index = {_index_for(option, photo, names): value for photo, value in given.items()}
     if len(by_index) < len(given):

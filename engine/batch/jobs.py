@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from typing import Any, Literal
 from collage_engine.batch.variants import variants_of
 from collage_engine.errors import OptionError
 from collage_engine.load.folders import list_folder
-from collage_engine.load.gather import VIDEO_SUFFIXES
+from collage_engine.load.gather import is_video
 from collage_engine.options.values import as_colour
 
 RECEIPTS = ".collage-engine"  # a folder beside the outputs
@@ -80,7 +81,7 @@ def read_jobs(source: Path, defaults: Defaults) -> tuple[int, Iterator[Job | Out
 
 
 def _is_album(path: Path, out: Path) -> bool:
-    return os.path.realpath(path) != str(out) if path.is_dir() else path.suffix.lower() in VIDEO_SUFFIXES
+    return os.path.realpath(path) != str(out) if path.is_dir() else is_video(path)
 
 
 def _lines(source: Path) -> list[tuple[int, str]]:
@@ -100,9 +101,6 @@ def _base_of(source: Path) -> Path:
 
 
 def _request(number: int, line: str, base: Path) -> _Request | Outcome:
-    def is_path(value: object) -> bool:
-        return isinstance(value, str) and value != "" and "\0" not in value
-
     name = f"line {number}"
     try:
         fields = json.loads(line)
@@ -112,12 +110,18 @@ def _request(number: int, line: str, base: Path) -> _Request | Outcome:
     images = fields.pop("images", None)
     images = images if isinstance(images, list) else [images]
     output = fields.pop("output", None)
-    if not all(map(is_path, [*images, output])):
+    if not all(map(_is_path, [*images, output])) or not Path(output).name:
         return failed(name, 'a job needs "images", a path or a list of paths, and "output", a name')
-    return _Request(f"{name} ({output})", [str(base / path) for path in images], output, with_files_in(base, fields))
+    return _Request(f"{name} ({output})", [str(base / path) for path in images], output, _with_files_in(base, fields))
 
 
-def with_files_in(base: Path, options: dict[str, Any]) -> dict[str, Any]:
+def _is_path(value: object) -> bool:
+    with suppress(UnicodeError):
+        return isinstance(value, str) and value != "" and b"\0" not in os.fsencode(value)
+    return False
+
+
+def _with_files_in(base: Path, options: dict[str, Any]) -> dict[str, Any]:
     """Makes the files that options name absolute, since a worker may run in any folder."""
     files = {}
     for name in FILE_OPTIONS:
@@ -129,7 +133,7 @@ def with_files_in(base: Path, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _jobs(requests: Iterable[_Request | Outcome], out: Path, defaults: Defaults) -> Iterator[Job | Outcome]:
-    shared = with_files_in(Path.cwd(), defaults.options)
+    shared = _with_files_in(Path.cwd(), defaults.options)
     taken: set[Path] = set()
     for request in requests:
         if isinstance(request, Outcome):

@@ -20,6 +20,8 @@ def check_outputs(pictures: Sequence[Path], layouts: Sequence[Path] = (), *, for
     if len({os.path.realpath(output) for output in outputs}) < len(outputs):
         raise OptionError("two of the outputs have the same name")
     for path in outputs:
+        if not path.parent.is_dir():
+            raise OptionError(f"cannot write {path}: there is no folder {path.parent}")
         if force or not path.is_file() or not path.stat().st_size:
             continue
         with path.open("rb") as file:

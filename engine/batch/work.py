@@ -55,11 +55,11 @@ def _work(job: Job, settings: EngineSettings) -> Outcome:
     with suppress(OSError):
         if job.receipt.read_bytes() == _receipt(request, job.output.read_bytes()):
             return Outcome(job.name, "kept", str(job.output))
+    job.receipt.parent.mkdir(parents=True, exist_ok=True)
     check_outputs([job.output], force=job.force)
 
     collage = _engines[settings].generate(given.video or given.sources, **job.options)
     content = collage.to_bytes(job.output.suffix, quality=job.quality)
-    job.receipt.parent.mkdir(parents=True, exist_ok=True)
     # The receipt goes first: it counts only once the output matches it, so a kill between the two is harmless.
     write_atomically(job.receipt, _receipt(request, content))
     write_atomically(job.output, content)
