@@ -116,9 +116,9 @@ def test_a_second_interrupt_does_not_hang_it(albums, tmp_path):
     batch = start(albums, tmp_path, "--threads", "2", start_new_session=True)
     try:
         wait_for_collages(tmp_path, 2)
-        for _ in range(3):
-            os.killpg(batch.pid, signal.SIGINT)
-            time.sleep(0.02)
+        os.killpg(batch.pid, signal.SIGINT)
+        time.sleep(0.1)
+        os.killpg(batch.pid, signal.SIGINT)
         batch.communicate(timeout=60)  # the pipe closes only when the workers have gone too
     finally:
         batch.kill()
