@@ -6,6 +6,7 @@ import signal
 import threading
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from collage_engine.batch.jobs import Job, Outcome, failed
@@ -14,13 +15,13 @@ from collage_engine.errors import hide_known_warnings
 
 
 class LocalPool:
-    def __init__(self, workers: int, settings: EngineSettings) -> None:
-        settings.open()  # a wrong device or model folder is one error, not one a job
-        self.workers = workers
-        self._settings = settings
+    def __init__(self, settings: EngineSettings) -> None:
+        """Starts a process of one thread for each of the settings' threads."""
+        self.workers = settings.open().threads  # so a wrong device or model folder is one error, not one a job
+        self._settings = replace(settings, threads=1)
         # Nothing is sent through this pipe. The workers exit when it closes, as it also does if this process is killed.
         self._workers_end, self._lifeline = multiprocessing.Pipe(duplex=False)
-        self._pool = self._start(workers)
+        self._pool = self._start(self.workers)
 
     def submit(self, job: Job) -> Future[Outcome]:
         try:

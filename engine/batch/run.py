@@ -8,16 +8,15 @@ from collage_engine.batch.cluster import DaskPool
 from collage_engine.batch.jobs import Job, Outcome
 from collage_engine.batch.local import LocalPool
 from collage_engine.batch.work import EngineSettings
-from collage_engine.runtime.cores import available_cores
 
 QUEUED_A_WORKER = 3
 
 
 def run_batch(
-    jobs: Iterable[Job | Outcome], settings: EngineSettings, processes: int | None = None, scheduler: str | None = None
+    jobs: Iterable[Job | Outcome], settings: EngineSettings, scheduler: str | None = None
 ) -> Generator[Outcome, None, None]:
     """Yields each job's outcome as it ends. Closing the generator stops the workers."""
-    pool = DaskPool(scheduler, settings) if scheduler else LocalPool(processes or available_cores(), settings)
+    pool = DaskPool(scheduler, settings) if scheduler else LocalPool(settings)
     running: dict[Future[Any], Job] = {}
 
     def collect(leave: int) -> Iterator[Outcome]:

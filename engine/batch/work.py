@@ -26,7 +26,7 @@ class EngineSettings:
     device: str = "auto"
     backend: str | None = None
     models: Path | None = None
-    threads: int | None = 1
+    threads: int | None = None
 
     def open(self) -> Engine:
         return Engine(self.device, self.models, self.threads, backend=self.backend)

@@ -53,10 +53,7 @@ def batch(
     quality: int,
     as_json: bool,
     force: bool,
-    device: str,
-    backend: str | None,
-    models: Path | None,
-    threads: int | None,
+    settings: EngineSettings,
     **flags: Any,
 ) -> None:
     """Make a collage for each album in a folder, or each job in a JSON Lines file (- is standard input).
@@ -71,10 +68,9 @@ def batch(
     for variant in variants_of(choices):  # a wrong flag is one error, not one a job
         Options(**variant.options, **options)
     total, jobs = read_jobs(source, Defaults(output, suffix, options, choices, quality, force))
-    settings = EngineSettings(device, backend, models and models.absolute())
 
     counts: Counter[str] = Counter()
-    with _one_interrupt(), closing(run_batch(jobs, settings, threads, scheduler)) as outcomes:
+    with _one_interrupt(), closing(run_batch(jobs, settings, scheduler)) as outcomes:
         for outcome in tqdm(outcomes, "collages", total, disable=None, smoothing=0.05):
             counts[outcome.status] += 1
             if as_json:

@@ -8,12 +8,12 @@ import click
 
 from collage_engine.batch.jobs import FILE_OPTIONS
 from collage_engine.batch.outputs import check_outputs, protect_inputs, without_outputs
+from collage_engine.batch.work import EngineSettings
 from collage_engine.books import check_book_name
 from collage_engine.cli.options import StrictCommand, collage_options, engine_options, file_options, given_options
 from collage_engine.cli.output import FILE_OR_STANDARD_OUTPUT, Output
 from collage_engine.cli.terminal import counted, facts_of, progress_bar, tell
 from collage_engine.collage import Collage
-from collage_engine.engine import Engine
 from collage_engine.options.calls import BookOptions
 
 
@@ -36,10 +36,7 @@ def book(
     quality: int,
     as_json: bool,
     force: bool,
-    device: str,
-    backend: str | None,
-    models: Path | None,
-    threads: int | None,
+    settings: EngineSettings,
     **flags: Any,
 ) -> None:
     """Make a PDF of many pages from an album, split at its natural breaks in time. A title makes a cover."""
@@ -51,7 +48,7 @@ def book(
     protect_inputs(map(options.get, FILE_OPTIONS), files)
     check_outputs(files, force=force)
 
-    made = Engine(device, models, threads, backend=backend).book(inputs, **options)
+    made = settings.open().book(inputs, **options)
     tell("Skipped", [*left_out, *(skipped.reason for skipped in made.skipped)])
     pages = []
     with progress_bar("pages") as progress:

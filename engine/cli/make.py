@@ -10,6 +10,7 @@ import numpy as np
 from collage_engine.batch.jobs import FILE_OPTIONS
 from collage_engine.batch.outputs import check_outputs, protect_inputs, without_outputs
 from collage_engine.batch.variants import variants_of
+from collage_engine.batch.work import EngineSettings
 from collage_engine.cli.options import (
     FILE,
     StrictCommand,
@@ -22,7 +23,6 @@ from collage_engine.cli.output import Output, output_options
 from collage_engine.cli.terminal import progress_bar, report, tell
 from collage_engine.draw.encode import check_fits, encode, format_named
 from collage_engine.draw.explain import animation_named
-from collage_engine.engine import Engine
 from collage_engine.options import Options
 from collage_engine.runtime.files import write_atomically
 
@@ -47,10 +47,7 @@ def make(
     force: bool,
     seed: int,
     variants: int,
-    device: str,
-    backend: str | None,
-    models: Path | None,
-    threads: int | None,
+    settings: EngineSettings,
     **flags: Any,
 ) -> None:
     """Make a collage of photos, a folder or a video.
@@ -80,7 +77,7 @@ def make(
     protect_inputs(map(options.get, FILE_OPTIONS), pictures + layouts)
     check_outputs(pictures, layouts, force=force)
 
-    engine = Engine(device, models, threads, backend=backend)
+    engine = settings.open()
     with progress_bar("reading") as progress:
         album = engine.load(inputs, progress=progress, **wanted[0].options, **options)
     tell("Skipped", [*left_out, *(skipped.reason for skipped in album.skipped)])

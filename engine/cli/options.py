@@ -1,6 +1,7 @@
 """Command-line flags, made from the dataclasses that declare the options."""
 
 import dataclasses
+import functools
 import re
 import typing
 from collections import Counter
@@ -11,6 +12,7 @@ from typing import Any, Literal
 import click
 from click.core import ParameterSource
 
+from collage_engine.batch.work import EngineSettings
 from collage_engine.cli.terminal import verbose_option
 from collage_engine.draw.encode import DEFAULT_QUALITY
 from collage_engine.options import CaptionKind, Options
@@ -183,12 +185,20 @@ def take_choices(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options.pop(name) for name in ("ratio", "style") if name in options}
 
 
-engine_options = stacked(
-    click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True, help="Where to run."),
-    click.option("--backend", type=click.Choice(list(BACKENDS)), help="A runtime by name."),
-    click.option("--models", type=FOLDER, help="A folder written by `export onnx`."),
-    click.option("--threads", type=click.IntRange(1), help="By default, all available cores."),
-)
+def engine_options(command: Callable[..., None]) -> Any:
+    """The flags of `Engine`, which the command receives together as `settings`."""
+
+    @click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True, help="Where to run.")
+    @click.option("--backend", type=click.Choice(list(BACKENDS)), help="A runtime by name.")
+    @click.option("--models", type=FOLDER, help="A folder written by `export onnx`.")
+    @click.option("--threads", type=click.IntRange(1), help="By default, all available cores.")
+    @functools.wraps(command)
+    def with_settings(device: str, backend: str | None, models: Path | None, threads: int | None, **rest: Any) -> None:
+        command(settings=EngineSettings(device, backend, models and models.absolute(), threads), **rest)
+
+    return with_settings
+
+
 file_options = stacked(
     click.option(
         "--quality",

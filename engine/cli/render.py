@@ -9,6 +9,7 @@ import click
 from collage_engine.analyse.names import index_of
 from collage_engine.batch.jobs import FILE_OPTIONS
 from collage_engine.batch.outputs import check_outputs, protect_inputs, without_outputs
+from collage_engine.batch.work import EngineSettings
 from collage_engine.cli.options import (
     BOX,
     FILE,
@@ -24,7 +25,6 @@ from collage_engine.draw.encode import check_fits
 from collage_engine.draw.reprint import page_for
 from collage_engine.draw.sources import inputs_for
 from collage_engine.edit import Layout
-from collage_engine.engine import Engine
 from collage_engine.load.sources import FileSource
 from collage_engine.options.values import checked_photo_name
 
@@ -58,10 +58,7 @@ def render(
     remove: tuple[str, ...],
     enlarge: tuple[tuple[str, float], ...],
     recrop: tuple[tuple[str, tuple[float, ...]], ...],
-    device: str,
-    backend: str | None,
-    models: Path | None,
-    threads: int | None,
+    settings: EngineSettings,
     **flags: Any,
 ) -> None:
     """Draw a saved layout again, at any size, from the photos that made it.
@@ -82,7 +79,7 @@ def render(
     check_outputs(pictures, layouts, force=force)
     tell("Skipped", left_out)
 
-    engine = Engine(device, models, threads, backend=backend)
+    engine = settings.open()
     images = inputs_for(layout, kept)
     names = {card.photo.index: card.photo.name for card in layout.cards}
     if isinstance(images, list):

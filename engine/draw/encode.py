@@ -92,10 +92,11 @@ def to_pil(pixels: np.ndarray, alpha: np.ndarray | None) -> Image.Image:
 def _rgba(on_white: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """Takes the white out of the pixels that let it through."""
     rgba = np.empty((*alpha.shape, 4), np.uint8)
+    is_seen = alpha > 0
     for channel in range(3):  # quicker than all at once, which NumPy copies three bytes at a time
-        rgba[..., channel] = on_white[..., channel]
+        rgba[..., channel] = on_white[..., channel] * is_seen
     rgba[..., 3] = alpha
-    partial = (alpha > 0) & (alpha < 255)
+    partial = is_seen & (alpha < 255)
     opacity = alpha[partial][:, None].astype(np.int32)
     premultiplied = on_white[partial] - (255 - opacity)
     rgba[partial, :3] = np.clip((255 * premultiplied + opacity // 2) // opacity, 0, 255)
