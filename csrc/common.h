@@ -19,6 +19,13 @@
 #define VECTORISED
 #endif
 
+// Tells the CPU's compiler that a loop's rounds do not depend on each other.
+#if defined(__CUDACC__) || defined(_MSC_VER)
+#define SIMD_LOOP
+#else
+#define SIMD_LOOP _Pragma("omp simd")
+#endif
+
 namespace collage {
 
 template <class T>

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "arrange/autocrop.h"
+#include "arrange/price.h"
 #include "cuda.h"
 #include "raster/raster_elements.h"
 #include "raster/windows.h"
@@ -181,5 +182,6 @@ template void launch(const RasterJob&, const void*, Stream);
 template void launch(const WindowJob<uint8_t>&, const void*, Stream);
 template void launch(const WindowJob<float>&, const void*, Stream);
 template void launch(const AutoCropJob&, const void*, Stream);
+template void launch(const PriceJob&, const void*, Stream);
 
 }  // namespace collage::cuda

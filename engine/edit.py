@@ -4,10 +4,9 @@ import functools
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 from msgspec.structs import replace
 
-from collage_engine.analyse.importance import ZOOM_LIMIT, best_crops
+from collage_engine.arrange.reopen import best_crop
 from collage_engine.arrange.stored import describe
 from collage_engine.errors import LayoutError, OptionError
 from collage_engine.layout.photo import StoredPhoto
@@ -62,10 +61,7 @@ class Layout(LayoutRecord, frozen=True):
     def _cropped(self, photo: StoredPhoto, place: Place) -> Card:
         if not self.cropped:
             return Card(photo, place, (0, 0, 1, 1))
-        profile = np.array([photo.aspect, *photo.importance])
-        profile[ZOOM_LIMIT] = np.clip(profile[ZOOM_LIMIT], 0.1, 1)
-        crop = best_crops(profile, np.array([place.size[0] / place.size[1]]), np.array(place.hidden))
-        return Card(photo, place, rounded(crop[0, :4]))
+        return Card(photo, place, rounded(best_crop(photo, place)))
 
     def _with(self, *changed: Card) -> "Layout":
         by_index = {entry.photo.index: entry for entry in changed}

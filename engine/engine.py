@@ -17,8 +17,10 @@ from collage_engine.analyse.album import Album, Photo, Skipped, load_album
 from collage_engine.analyse.contents import contents_of, load_page
 from collage_engine.analyse.crop_scores import score_boxes
 from collage_engine.analyse.request import choose_photos
-from collage_engine.arrange.arranger import Arranger, Solution
-from collage_engine.arrange.problem import Problem, make_problem
+from collage_engine.arrange import styles
+from collage_engine.arrange.arranger import Arranger
+from collage_engine.arrange.request import Request, make_request
+from collage_engine.arrange.solution import Solution
 from collage_engine.arrange.stored import describe
 from collage_engine.books import Book, PagePlan, Pages, plan_pages
 from collage_engine.collage import Collage, collage_of, warned
@@ -58,7 +60,7 @@ class Task(NamedTuple):
     photos: Sequence[Photo]
     skipped: Sequence[Skipped]
     options: Options
-    problem: Problem
+    request: Request
     watch: Stopwatch
 
 
@@ -193,7 +195,7 @@ class Engine:
     def _arrange(self, tasks: Sequence[Task]) -> list[Solution]:
         watch = Stopwatch()
         with self._cores.borrow() as threads:
-            solutions = self._arranger.solve([task.problem for task in tasks], threads, watch)
+            solutions = self._arranger.solve([task.request for task in tasks], threads, watch)
         for task in tasks:
             task.watch.share(watch, len(tasks))
         return solutions
@@ -236,7 +238,7 @@ class Engine:
         # Collages of one kind are arranged together, and each thread takes an equal share of them.
         kinds = defaultdict(list)
         for item in sorted(tasks):
-            kinds[tasks[item].problem.batch_key].append(item)
+            kinds[tasks[item].request.batch_key].append(item)
         shares = [items[thread :: self.threads] for items in kinds.values() for thread in range(self.threads)]
         self._cores.map(complete, [share for share in shares if share])
         return [outcomes[item] for item in range(len(batch))]
@@ -249,6 +251,7 @@ class Engine:
 
 def _checked(options: AnyOptions) -> AnyOptions:
     """Refuses, before any photo is read, what only the stages can judge: a title that the font cannot set, say."""
+    styles.check(options)
     photo_page(options)
     return options
 
@@ -256,9 +259,9 @@ def _checked(options: AnyOptions) -> AnyOptions:
 def _task(
     photos: Sequence[Photo], inputs: int | None, skipped: Sequence[Skipped], options: Options, watch: Stopwatch
 ) -> Task:
-    problem = make_problem(photos, inputs, options, photo_page(options))
+    request = make_request(photos, inputs, options, photo_page(options))
     watch.lap("start")
-    return Task(photos, skipped, options, problem, watch)
+    return Task(photos, skipped, options, request, watch)
 
 
 _default_engine: Lazy[str, Engine] = Lazy(Engine)

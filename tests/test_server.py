@@ -116,7 +116,6 @@ print(len(set(ThreadPoolExecutor(8).map(lambda _: engine.default_engine(), range
     assert run_python(code).stdout == "1\n"
 
 
-@pytest.mark.xfail(reason="the problem still holds its sources")
 def test_a_collage_does_not_keep_its_inputs_alive(engine):
     images = [sample("cat"), np.array(sample("fig")), sample("dogs")]
     references = [weakref.ref(image) for image in images]

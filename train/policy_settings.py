@@ -10,18 +10,19 @@ from collage_engine.train.settings import Settings
 
 @dataclass(frozen=True)
 class PolicySettings(Settings):
-    """The policy, on any folders of photos or videos. The defaults down to `autocrop` are the paper's."""
+    """The policy, on any folders of photos or videos. The defaults give the shipped weights."""
 
-    epochs: int = setting(50, "Passes over fresh sets of photos.")
-    sets: int = setting(2000, "Sets of photos an epoch.")
-    steps: int = setting(12, "The longest episode.")
-    sign_epochs: int = setting(20, "The first epochs reward only the sign of the score's change.")
-    discount: float = setting(0.99, "Gamma.")
+    epochs: int = setting(40, "Rounds of sets of photos.")
+    sets: int = setting(1000, "Episodes an epoch.")
+    batch_size: int = setting(8, "Episodes a step, in each process.")
+    learning_rate: float = setting(2e-3, "Adam's peak learning rate.")
+    starts: int = setting(6000, "Starting layouts to draw the episodes from.")
+    steps: int = setting(12, "Steps an episode.")
+    sign_epochs: int = setting(0, "The first epochs reward only the sign of a change, as the paper's first 20 do.")
+    discount: float = setting(0.4, "Gamma. The paper's is 0.99.")
     entropy_weight: float = setting(0.01, "Keeps the policy exploring.")
-    step_cost: float = setting(0.01, "Eq. 7: step t costs this times t + 1.")
     eta: float = setting(ETA, "Eq. 1: the least share of the view that a window covers.")
     attention: bool = setting(True, "Weigh the windows' features toward the centre.")
-    autocrop: bool = setting(True, "Choose the best view after each step.")
-    lessons: int = setting(640, "Batches of searched episodes that warm-start the policy; the paper has none.")
-    photo_credit: bool = setting(True, "Credit a photo's details with what happens to it and its neighbours.")
-    objective: Literal["default", "paper"] = setting("default", "The paper's does not count cut subjects.")
+    autocrop: bool = setting(True, "Choose the best view before the aesthetic network rates the collage.")
+    actions: Literal["default", "paper"] = setting("default", "The paper's are those of its Table I.")
+    objective: Literal["default", "paper"] = setting("default", "The paper's counts only proposals and blank.")

@@ -1,31 +1,19 @@
 // The best crop of a photo for a card of a given shape.
 #pragma once
 
-#include "common.h"
+#include "arrange/problem.h"
 
 namespace collage {
 
-// What cropping needs to know of a photo: one row of the `profiles` array of collage_engine.importance.
-// The importance map is summed along each axis, so a crop's two axes are chosen apart. Only the
-// corners that a crop cuts off count twice.
-struct Profile {
-  float aspect;
-  float zoom_reward;                               // for each halving of the share kept, in nats; below zero for scenes
-  float least_zoom;                                // the smallest crop's side over the largest's
-  float across[kMapSide + 1], down[kMapSide + 1];  // running sums of the importance
-};
-
-// The card to fill, and the share of it that is hidden at each side.
-struct Frame {
-  double aspect;
-  Box hidden;
-};
-
 struct Crop {
-  Box box;
-  double cost;
+  Rect box;
+  float cost;  // the terms that depend on the crop alone
 };
 
-void fit_crops(const Profile* profiles, const Frame* frames, int count, Crop* crops);
+// `hidden` is the share of the card that will not show, at each side.
+Crop best_crop(const Problem& problem, int photo, float card_aspect, const Rect& hidden);
+
+// Gives a pose the best crop for its card, and returns that crop's cost.
+float fit_crop(const Problem& problem, int photo, const Rect& hidden, Pose& pose);
 
 }  // namespace collage

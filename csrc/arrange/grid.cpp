@@ -1,158 +1,137 @@
 #include "arrange/grid.h"
 
-#include <vector>
+#include "parallel.h"
 
 namespace collage {
 namespace {
 
-// Two seams that end on opposite sides of a third look like a mistake when they almost line up.
-constexpr float kNearMissCost = 0.6f, kNearMissReach = 0.11f;  // the reach is in sides of an average cell
+constexpr int kOuterSeams = 4;
 
+// Moves one seam at a time to where its cells cost least, in ever smaller steps.
 class SeamFitter {
  public:
-  SeamFitter(const Wish* wishes, const Sides* sides, int count, float* seams)
-      : wishes_(wishes),
-        sides_(sides),
-        count_(count),
-        seams_(seams),
-        canvas_{seams[2], seams[3]},
-        unit_(std::sqrt(canvas_.width * canvas_.height / count)),
-        cells_(count + 3),
-        facing_(count + 3) {
+  SeamFitter(const GridSearch& search, Grid& grid)
+      : search_(search),
+        grid_(grid),
+        card_side_(search.scene().card_side),
+        cells_(grid.seams.size()),
+        facing_(grid.seams.size()) {
+    const int count = int(grid.sides.size());
     for (int i = 0; i < count; ++i) {
-      const Sides a = sides[i];
+      const Sides a = grid.sides[i];
       for (int seam : {a.left, a.top, a.right, a.bottom}) cells_[seam].push_back(i);
-      for (int j = 0; j < count; ++j) {
-        const Sides b = sides[j];
-        const Cell mine = cell(i), theirs = cell(j);
+      for (const Sides& b : grid.sides) {
+        const Rect mine = grid.cell(a);
+        const Rect theirs = grid.cell(b);
         if (a.right == b.left && mine.top <= theirs.bottom && theirs.top <= mine.bottom) face(a.bottom, b.bottom);
         if (a.bottom == b.top && mine.left <= theirs.right && theirs.left <= mine.right) face(a.right, b.right);
       }
     }
   }
 
-  Cell cell(int i) const {
-    return {seams_[sides_[i].left], seams_[sides_[i].top], seams_[sides_[i].right], seams_[sides_[i].bottom]};
-  }
-
   void fit() {
-    for (float step = 0.16f * unit_; step > 0.004f * unit_; step /= 2)
-      for (int pass = 0, moved = 1; pass < 6 && moved; ++pass) {
+    constexpr float kFirstStep = 0.16f, kLastStep = 0.004f;  // in sides of an average card
+    constexpr int kMostPasses = 6;
+    for (float step = kFirstStep; step > kLastStep; step /= 2)
+      for (int pass = 0, moved = 1; pass < kMostPasses && moved; ++pass) {
         moved = 0;
-        for (int seam = 4; seam < count_ + 3; ++seam) moved += slide(seam, step);
+        for (int seam = kOuterSeams; seam < int(grid_.seams.size()); ++seam) moved += slide(seam, step * card_side_);
       }
   }
 
-  float near_miss_cost(int seam) const {
-    float cost = 0;
-    for (int other : facing_[seam]) {
-      const float apart = fabsf(seams_[seam] - seams_[other]);
-      cost += apart > 0 && apart < kNearMissReach * unit_ ? kNearMissCost : 0;
-    }
-    return cost;
-  }
-
  private:
+  // Notes two seams that end on opposite sides of a third, and so could line up.
   void face(int seam, int other) {
-    if (seam == other || seam < 4 || other < 4) return;
+    if (seam == other || seam < kOuterSeams || other < kOuterSeams) return;
     facing_[seam].push_back(other);
     facing_[other].push_back(seam);
   }
 
   float cost_around(int seam) const {
-    float cost = near_miss_cost(seam);
-    for (int i : cells_[seam]) {
-      const Cell box = cell(i);
-      if (!(box.right > box.left && box.bottom > box.top)) return INFINITY;
-      cost += cell_cost(wishes_[i], box, canvas_);
+    float cost = 0;
+    for (int other : facing_[seam])
+      cost += search_.scene().weights.near_miss * nearly_in_line(grid_.seams[seam], grid_.seams[other], card_side_);
+    for (int photo : cells_[seam]) {
+      const Rect cell = grid_.cell(grid_.sides[photo]);
+      if (!(cell.width() > 0 && cell.height() > 0)) return INFINITY;
+      cost += search_.estimate(photo, cell);
     }
     return cost;
   }
 
   bool slide(int seam, float step) {
-    const float start = seams_[seam];
-    float best = start, least = cost_around(seam);
+    const float start = grid_.seams[seam];
+    float best = start;
+    float least = cost_around(seam);
     const auto consider = [&](float position) {
-      seams_[seam] = position;
+      grid_.seams[seam] = position;
       const float cost = cost_around(seam);
-      if (cost < least) least = cost, best = position;
+      if (cost >= least) return;
+      least = cost;
+      best = position;
     };
     consider(start - step);
     consider(start + step);
     for (int other : facing_[seam])
-      if (fabsf(seams_[other] - start) < kNearMissReach * unit_) consider(seams_[other]);
-    seams_[seam] = best;
+      if (nearly_in_line(grid_.seams[other], start, card_side_)) consider(grid_.seams[other]);
+    grid_.seams[seam] = best;
     return best != start;
   }
 
-  const Wish* wishes_;
-  const Sides* sides_;
-  int count_;
-  float* seams_;
-  Canvas canvas_;
-  float unit_;
+  const GridSearch& search_;
+  Grid& grid_;
+  float card_side_;
   std::vector<std::vector<int>> cells_, facing_;  // for each seam
 };
 
 }  // namespace
 
-float add_company_costs(const Wish* const* wishes, const Cell* cells, int count, float* costs) {
-  constexpr float kAlike = 0.25f, kAlikeWithin = 0.22f, kLopsided = 25.f;
-  float area = 0, mean[3] = {}, middle_x = 0, middle_y = 0;
-  Cell all = cells[0];
-  for (int i = 0; i < count; ++i) {
-    const Cell a = cells[i];
-    const float size = (a.right - a.left) * (a.bottom - a.top);
-    area += size;
-    for (int c = 0; c < 3; ++c) mean[c] += size * wishes[i]->colour[c];
-    all = {lesser(all.left, a.left), lesser(all.top, a.top), greater(all.right, a.right),
-           greater(all.bottom, a.bottom)};
-  }
-  middle_x = all.left + all.right, middle_y = all.top + all.bottom;
-  const float per_unit = std::sqrt(count / area);
-  float total = 0, lean_x[3] = {}, lean_y[3] = {};
-  for (int i = 0; i < count; ++i) {
-    const Cell a = cells[i];
-    for (int c = 0; c < 3; ++c) {
-      const float weight = (a.right - a.left) * (a.bottom - a.top) / area * (wishes[i]->colour[c] - mean[c] / area);
-      lean_x[c] += weight * (a.left + a.right - middle_x) / (all.right - all.left);
-      lean_y[c] += weight * (a.top + a.bottom - middle_y) / (all.bottom - all.top);
+GridSearch::GridSearch(std::shared_ptr<const Problem> problem, float hidden, int threads)
+    : problem_(std::move(problem)), hidden_{hidden, hidden, hidden, hidden}, table_(scene().count * kShapes) {
+  if (!scene().rules.may_crop) return;
+  parallel_for(scene().count, threads, [&](size_t photo) {
+    for (int k = 0; k < kShapes; ++k) {
+      const float aspect = float(scene().photos[photo].aspect) * expf((k - kShapes / 2) * kShapeStep);
+      table_[photo * kShapes + k] = best_crop(*problem_, int(photo), aspect, hidden_).cost;
     }
-    for (int j = 0; j < count; ++j) {
-      const Cell b = cells[j];
-      if (a.right != b.left && a.bottom != b.top) continue;
-      const float shared =
-          a.right == b.left ? overlap(a.top, a.bottom, b.top, b.bottom) : overlap(a.left, a.right, b.left, b.right);
-      float apart = 0;
-      for (int c = 0; c < 3; ++c) {
-        const float difference = wishes[i]->colour[c] - wishes[j]->colour[c];
-        apart += difference * difference;
-      }
-      const float cost = kAlike * shared * per_unit * greater(1 - std::sqrt(apart) / kAlikeWithin, 0.f);
-      costs[i] += cost / 2, costs[j] += cost / 2, total += cost;
-    }
-  }
-  float lopsided = 0;
-  for (int c = 0; c < 3; ++c) lopsided += kLopsided * (lean_x[c] * lean_x[c] + lean_y[c] * lean_y[c]);
-  for (int i = 0; i < count; ++i) costs[i] += lopsided;
-  return total + count * lopsided;
+  });
 }
 
-float fit_seams(const Wish* wishes, const Sides* sides, int count, float* seams, float* costs) {
-  SeamFitter fitter(wishes, sides, count, seams);
-  fitter.fit();
-  std::vector<Cell> cells(count);
-  std::vector<const Wish*> order(count);
+void GridSearch::fit_seams(Grid& grid) const { SeamFitter(*this, grid).fit(); }
+
+float GridSearch::price_company(const int* photos, const Rect* cells, int count) const {
+  const Scene& scene = this->scene();
+  Terms weights = scene.weights;
+  weights.parallel = 0;  // a grid has no tilts yet
+  Terms costs{};
+  Imbalance imbalance{};
   float total = 0;
   for (int i = 0; i < count; ++i) {
-    const Cell cell = cells[i] = fitter.cell(i);
-    order[i] = &wishes[i];
-    const float log_width = quick_log(cell.right - cell.left), log_height = quick_log(cell.bottom - cell.top);
-    costs[i] = place_cost(wishes[i], cell, {seams[2], seams[3]}, log_width, log_height) +
-               (fitter.near_miss_cost(sides[i].right) + fitter.near_miss_cost(sides[i].bottom)) / 2;
-    total += costs[i] + crop_cost(wishes[i], wishes[i].crop_costs, 0, log_width - log_height);
+    imbalance.add(scene.rules, scene.colour_weights[photos[i]].channels, cells[i].centre_x(), cells[i].centre_y());
+    const Neighbour own{cells[i], 0, scene.photos[photos[i]].colour};
+    for (int j = 0; j < i; ++j)
+      total +=
+          price_pair(weights, scene.rules, scene.card_side, own, {cells[j], 0, scene.photos[photos[j]].colour}, costs);
   }
-  return total + add_company_costs(order.data(), cells.data(), count, costs);
+  // The colours of a part of the canvas say nothing about the balance of the whole.
+  return count == scene.count ? total + imbalance.cost(weights, count) : total;
+}
+
+float GridSearch::price(const std::vector<Rect>& cells) const {
+  const Scene& scene = this->scene();
+  std::vector<int> photos(scene.count);
+  std::iota(photos.begin(), photos.end(), 0);
+  float total = price_company(photos.data(), cells.data(), scene.count);
+  for (int photo : photos) {
+    const Rect card = cells[photo].grown(-scene.rules.gap / 2);
+    if (!(card.width() > 0 && card.height() > 0)) return INFINITY;
+    const float aspect = card.width() / card.height();
+    const Placing placing{quick_log(card.width() * card.height()), quick_log(aspect), card.centre_x(), card.centre_y()};
+    Terms costs;
+    total += price_placing(scene.weights, scene.rules, scene.photos[photo].wish, placing, costs);
+    total += best_crop(*problem_, photo, aspect, hidden_).cost;
+  }
+  return total;
 }
 
 }  // namespace collage

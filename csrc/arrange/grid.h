@@ -1,91 +1,81 @@
-// A grid cuts the canvas into one cell a photo. This is what a grid costs, and the two searches for a cheap one.
+// A grid cuts the canvas into one cell a photo. It is the tiles' layout, and the free styles' first guess.
 #pragma once
 
-#include <cstring>
+#include <memory>
 
-#include "common.h"
+#include "arrange/crops.h"
 
 namespace collage {
 
-// A photo's best crop is tabulated at this many cell shapes, evenly in log(cell aspect / photo aspect).
-constexpr int kShapes = 41;
-constexpr float kShapeStep = 0.06f;
-
-struct Place {
-  float log_aspect;
-  float log_area, least_log_area, most_log_area;  // in canvas units
-  float centre_pull;
-};
-
-// What a photo asks of its cell: one row of the `wishes` array of collage_engine.wishes.
-struct Wish : Place {
-  float colour[3];
-  float crop_costs[kShapes];
-};
-
-struct Cell {
-  float left, top, right, bottom;
-};
-
-// Each side of a cell is an index into the grid's seams. The first four are the canvas's own sides,
-// and a grid of n cells has room for n + 3.
+// Each side of a cell is an index into the grid's seams. The first four seams are the outer sides.
 struct Sides {
   int32_t left, top, right, bottom;
 };
 
-struct Canvas {
-  float width, height;
+struct Grid {
+  std::vector<Sides> sides;  // for each photo
+  std::vector<float> seams;  // their positions; a grid of n cells has n + 3
+
+  Rect cell(const Sides& at) const { return {seams[at.left], seams[at.top], seams[at.right], seams[at.bottom]}; }
+  std::vector<Rect> cells() const {
+    std::vector<Rect> all;
+    for (const Sides& at : sides) all.push_back(cell(at));
+    return all;
+  }
 };
 
-// Within 2e-4, at a fifth of the library's time; the search takes millions.
-inline float quick_log(float x) {
-  uint32_t bits;
-  std::memcpy(&bits, &x, 4);
-  const float exponent = float(int(bits >> 23) - 127);
-  bits = (bits & 0x7FFFFF) | 0x3F800000;
-  std::memcpy(&x, &bits, 4);
-  return 0.69314718f * exponent - 1.7417939f +
-         x * (2.8212026f + x * (-1.4699568f + x * (0.44717955f - 0.056570851f * x)));
+// Photos that may not be cropped must all fit in one tree.
+constexpr int kMostWholePhotos = 15;
+
+// A photo's best crop is tabulated at this many shapes, evenly in log(card aspect / photo aspect).
+constexpr int kShapes = 41;
+constexpr float kShapeStep = 0.065f;
+
+// The cost of a photo in a cell: its placing's terms, and its crop's from the table that starts at `table[first]`.
+inline float price_cell(const Terms& weights, const Rules& rules, const Wish& wish, const float* table, int first,
+                        const Rect& cell) {
+  const float log_width = quick_log(greater(cell.width() - rules.gap, 1e-7f));
+  const float log_height = quick_log(greater(cell.height() - rules.gap, 1e-7f));
+  const Placing placing{log_width + log_height, log_width - log_height, cell.centre_x(), cell.centre_y()};
+  const float at = (placing.log_aspect - wish.log_aspect) * (1 / kShapeStep) + kShapes / 2;
+  const Between shape(at, kShapes);
+  constexpr float kCostPastTheTable = 0.5f;  // for each step
+  const float crop_cost = shape.mix(table[first + shape.first], table[first + shape.first + 1]) +
+                          kCostPastTheTable * positive(fabsf(at - kShapes / 2) - kShapes / 2);
+  Terms costs;
+  return crop_cost + price_placing(weights, rules, wish, placing, costs);
 }
 
-// The photo's table starts at `costs[first]`.
-inline float crop_cost(const Place& wish, const float* costs, int first, float log_aspect) {
-  const float at = (log_aspect - wish.log_aspect) * (1 / kShapeStep) + kShapes / 2;
-  const float inside = clamp(at, 0.f, kShapes - 1.001f);
-  const int k = int(inside);
-  const float low = costs[first + k], high = costs[first + k + 1];
-  return low + (high - low) * (inside - k) + 0.5f * fabsf(at - inside);
-}
+// Prices and searches the grids of one problem.
+class GridSearch {
+ public:
+  // `hidden` is the share of each card that is expected not to show, at each side.
+  GridSearch(std::shared_ptr<const Problem> problem, float hidden, int threads);
 
-// Size, shape and place, whatever the crop.
-inline float place_cost(const Place& wish, const Cell& cell, Canvas canvas, float log_width, float log_height) {
-  constexpr float kArea = 0.5f, kBounds = 25.f, kShape = 0.15f, kSliver = 6.f, kSliverFrom = 0.7f;
-  const float log_area = log_width + log_height, log_aspect = log_width - log_height, off = log_area - wish.log_area;
-  const float beyond = greater(wish.least_log_area - log_area, 0.f) + greater(log_area - wish.most_log_area, 0.f);
-  // A panorama in a long cell is no sliver.
-  const float thin = greater(log_aspect - greater(wish.log_aspect, kSliverFrom), 0.f) +
-                     greater(lesser(wish.log_aspect, -kSliverFrom) - log_aspect, 0.f);
-  const float x = (cell.left + cell.right) / canvas.width - 1, y = (cell.top + cell.bottom) / canvas.height - 1;
-  return kArea * off * off + kBounds * beyond * (1 + beyond) + kShape * log_aspect * log_aspect +
-         kSliver * thin * thin + wish.centre_pull * (x * x + y * y);
-}
+  // The best of many slicing trees. Where the photos may not be cropped, the cells have the photos' own shapes, and
+  // leave an even margin.
+  std::vector<Rect> search(uint64_t seed, int chains, int threads) const;
+  // Slides the seams to suit the photos.
+  void fit_seams(Grid& grid) const;
 
-inline float cell_cost(const Place& wish, const float* costs, int first, const Cell& cell, Canvas canvas) {
-  const float log_width = quick_log(cell.right - cell.left), log_height = quick_log(cell.bottom - cell.top);
-  return crop_cost(wish, costs, first, log_width - log_height) + place_cost(wish, cell, canvas, log_width, log_height);
-}
+  // From the table: quick, and right to within its steps.
+  float estimate(int photo, const Rect& cell) const {
+    return price_cell(scene().weights, scene().rules, scene().photos[photo].wish, table_.data(), photo * kShapes, cell);
+  }
+  // The objective's price of upright cards in these cells.
+  float price(const std::vector<Rect>& cells) const;
+  // The terms between neighbours, and the balance of the colours.
+  float price_company(const int* photos, const Rect* cells, int count) const;
 
-inline float cell_cost(const Wish& wish, const Cell& cell, Canvas canvas) {
-  return cell_cost(wish, wish.crop_costs, 0, cell, canvas);
-}
+  const Scene& scene() const { return problem_->scene; }
+  const float* table(int photo) const { return table_.data() + photo * kShapes; }
+  // The cells fill this, so that the outer gap is as wide as the inner ones.
+  Rect region() const { return scene().rules.canvas().grown(-scene().rules.gap / 2); }
 
-// Adds to each cell's cost what neighbours that look alike, and a lopsided canvas, cost. Returns the sum added.
-float add_company_costs(const Wish* const* wishes, const Cell* cells, int count, float* costs);
-
-// Slides the seams to fit the photos. Returns the grid's whole cost; `costs` gets each cell's, less its crop's.
-float fit_seams(const Wish* wishes, const Sides* sides, int count, float* seams, float* costs);
-
-// Anneals slicing trees.
-void search_grid(const Wish* wishes, int count, Canvas canvas, uint64_t seed, int threads, Sides* sides, float* seams);
+ private:
+  std::shared_ptr<const Problem> problem_;
+  Rect hidden_;
+  std::vector<float> table_;  // [count, kShapes]
+};
 
 }  // namespace collage

@@ -1,65 +1,81 @@
-// A slicing tree over a few photos, and the random moves that the annealer makes on it.
+// A slicing tree over a few photos, and the changes that a search makes to it.
 //
-// Each photo names an aspect. Splits follow from those, and one common stretch fits the tree to its
-// region. So almost every tree gives cells near the shapes that its photos want.
+// Each leaf has a size, and the splits follow from those. Where the sizes are aspects, one common stretch fits the tree
+// to its region, so almost every tree gives cells near the shapes that its photos want. Where they are areas, every
+// tree gives the photos those areas.
 #pragma once
 
 #include <utility>
 
-#include "arrange/grid.h"
-#include "common.h"
+#include "arrange/random.h"
+#include "arrange/records.h"
 
 namespace collage {
 
-// SplitMix64: unlike the standard distributions, the same on every platform.
-struct Random {
-  uint64_t state;
-  uint32_t next() {
-    uint64_t z = state += 0x9E3779B97F4A7C15ull;
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ull;
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EBull;
-    return uint32_t((z ^ (z >> 31)) >> 32);
-  }
-  int below(int limit) { return int((uint64_t(next()) * limit) >> 32); }
-  float uniform() { return float((next() >> 8) + 1) * (1.f / (1 << 24)); }
-};
-
-constexpr int kMaxLeaves = 16, kMaxNodes = 2 * kMaxLeaves - 1;
+constexpr int kMaxLeaves = 16;
+constexpr int kMaxNodes = 2 * kMaxLeaves - 1;
 
 struct Tree {
-  int leaves, root;  // nodes below `leaves` are photos
-  int8_t parent[kMaxNodes], child[kMaxNodes][2];
-  bool stacked[kMaxNodes];  // one child above the other
-  float aspect[kMaxNodes];
+  int leaves;  // the nodes below this number are photos, and the others are splits
+  int root;
+  bool sizes_are_areas;
+  int8_t parent[kMaxNodes];
+  int8_t child[kMaxNodes][2];
+  bool stacked[kMaxNodes];  // whether one child lies above the other
+  float size[kMaxNodes];
+
+  int8_t splits[kMaxLeaves + 1];  // parents first; set by measure()
+  float first_share[kMaxLeaves];  // of each of those splits
 
   int nodes() const { return 2 * leaves - 1; }
 
-  void randomize(int count, Random& random) {
-    leaves = count, root = 0, parent[0] = -1;
-    for (int leaf = 1; leaf < count; ++leaf) join(count + leaf - 1, leaf, random.below(leaf), random);
+  // A tree that holds only its first leaf so far.
+  void begin(int count) {
+    leaves = count;
+    root = 0;
+    parent[0] = -1;
   }
 
-  // Lists the splits, parents first, and gives every node its cell.
-  void lay_out(const Cell& region, int8_t* splits, Cell* cells) {
+  // Adds the next leaf beside a node that is already in the tree. `place` is below places_for(leaf).
+  void add_leaf(int leaf, int place) {
+    const int beside = place / 4;
+    join(leaves + leaf - 1, leaf, beside < leaf ? beside : leaves + beside - leaf, place % 4);
+  }
+  static int places_for(int leaf) { return 4 * (2 * leaf - 1); }
+
+  // Works out the size of every split, and how it is shared between its children.
+  void measure() {
     splits[0] = int8_t(root);
     for (int done = 0, found = 1; done < leaves - 1; ++done)
-      for (int8_t node : child[splits[done]]) splits[found] = node, found += node >= leaves;
-    float first_share[kMaxLeaves];
+      for (int8_t node : child[splits[done]]) {
+        splits[found] = node;
+        found += node >= leaves;
+      }
     for (int k = leaves - 2; k >= 0; --k) {
       const int node = splits[k];
-      const float a = aspect[child[node][0]], b = aspect[child[node][1]], share = a / (a + b);
-      const float shares[2] = {share, 1 - share}, joined[2] = {a + b, share * b};  // indexed, as a branch would miss
-      first_share[k] = clamp(shares[stacked[node]], 0.02f, 0.98f), aspect[node] = joined[stacked[node]];
+      const float first = size[child[node][0]];
+      const float second = size[child[node][1]];
+      const float share = first / (first + second);
+      // Side by side, aspects add. Stacked, their inverses do. The choice is indexed, since a branch would often miss.
+      const bool inverses_add = stacked[node] & !sizes_are_areas;
+      const float shares[2] = {share, 1 - share};
+      const float joined[2] = {first + second, share * second};
+      first_share[k] = shares[inverses_add];
+      size[node] = joined[inverses_add];
     }
+  }
+
+  // Gives every node its cell.
+  void lay_out(const Rect& region, Rect* cells) const {
     cells[root] = region;
     for (int k = 0; k < leaves - 1; ++k) {
       const int node = splits[k];
-      const Cell cell = cells[node];
-      const float x = cell.left + (cell.right - cell.left) * first_share[k];
-      const float y = cell.top + (cell.bottom - cell.top) * first_share[k];
-      const float rights[2] = {x, cell.right}, bottoms[2] = {cell.bottom, y}, lefts[2] = {x, cell.left},
-                  tops[2] = {cell.top, y};
+      const Rect cell = cells[node];
+      const float x = cell.left + cell.width() * first_share[k];
+      const float y = cell.top + cell.height() * first_share[k];
       const int way = stacked[node];
+      const float rights[2] = {x, cell.right}, bottoms[2] = {cell.bottom, y};
+      const float lefts[2] = {x, cell.left}, tops[2] = {cell.top, y};
       cells[child[node][0]] = {cell.left, cell.top, rights[way], bottoms[way]};
       cells[child[node][1]] = {lefts[way], tops[way], cell.right, cell.bottom};
     }
@@ -80,10 +96,12 @@ struct Tree {
 
   // Takes a subtree out and sets it beside another node.
   void regraft(Random& random) {
-    const int node = random.below(nodes()), target = random.below(nodes()), split = parent[node];
+    const int node = random.below(nodes());
+    const int target = random.below(nodes());
+    const int split = parent[node];
     if (split < 0 || target == split || contains(node, target)) return;
     replace(split, child[split][child[split][0] == node]);
-    join(split, node, target, random);
+    join(split, node, target, random.below(4));
   }
 
  private:
@@ -103,12 +121,14 @@ struct Tree {
     parent[with] = parent[node];
   }
 
-  void join(int split, int node, int target, Random& random) {
+  // `direction` is one of the four sides of `target` at which `node` may go.
+  void join(int split, int node, int target, int direction) {
     replace(target, split);
-    const int side = random.below(2);
-    child[split][side] = int8_t(node), child[split][1 - side] = int8_t(target);
+    const int side = direction % 2;
+    child[split][side] = int8_t(node);
+    child[split][1 - side] = int8_t(target);
     parent[node] = parent[target] = int8_t(split);
-    stacked[split] = random.below(2);
+    stacked[split] = direction / 2;
   }
 };
 

@@ -1,115 +1,290 @@
-// Python's side of the kernels that place photos, which run on the CPU.
+// Python's side of the code that places photos. engine/_native.pyi documents it.
 #include <algorithm>
 #include <array>
+#include <optional>
 
-#include "arrange/crops.h"
+#include "arrange/blobs.h"
+#include "arrange/board.h"
 #include "arrange/grid.h"
 #include "bindings/buffer.h"
-#include "parallel.h"
+#include "host_executor.h"
 
 namespace collage {
 namespace {
 
-Table<double> py_fit_crops(const Table<float>& profile_table, const Table<double>& frame_table, const Launch& launch) {
-  const Profile* profiles = rows_of<Profile>(profile_table, {kAny, kColumns<Profile, float>}, "profiles");
-  const py::ssize_t count = profile_table.shape(0);
-  const Frame* frames = rows_of<Frame>(frame_table, {count, kColumns<Frame, double>}, "frames");
-  for (py::ssize_t i = 0; i < count; ++i) {
-    const Box& hidden = frames[i].hidden;
-    require(profiles[i].aspect > 1e-9 && frames[i].aspect > 1e-9, "an aspect", "is not positive");
-    require(profiles[i].least_zoom > 0 && profiles[i].least_zoom <= 1, "a zoom", "is not between 0 and 1");
-    for (double share : {hidden.left, hidden.top, hidden.right, hidden.bottom})
-      require(share >= 0 && share <= 0.5, "a hidden share", "is not between 0 and 0.5");
+using namespace py::literals;
+using SharedProblem = std::shared_ptr<Problem>;
+using Unlocked = py::call_guard<py::gil_scoped_release>;
+
+// An array of structured records. It is never converted, so a wrong dtype is refused.
+template <class Record>
+using Records = py::array_t<Record, py::array::c_style>;
+
+// Checks records that consist of one kind of number.
+template <class Number, class Record>
+void require_sane(const Record* records, size_t count, const char* name) {
+  const Number* first = reinterpret_cast<const Number*>(records);
+  const Number* last = reinterpret_cast<const Number*>(records + count);
+  require(std::all_of(first, last, [](Number value) { return std::abs(value) <= 1e9; }), name,
+          "holds a number that is not finite, or absurdly large");
+}
+
+template <class Record>
+Record the_record(const Records<Record>& array, const char* name) {
+  require(array.size() == 1, name, "must be one record");
+  require_sane<float>(array.data(), 1, name);
+  return *array.data();
+}
+
+template <class Record>
+Records<Record> to_array(const std::vector<Record>& records) {
+  return Records<Record>(records.size(), records.data());
+}
+
+bool is_length(double value) { return value >= 1e-9 && value <= 1e7; }
+
+void check_target(const Target& photo) {
+  require_sane<float>(&photo.wish, 1, "a wish");
+  require_sane<float>(&photo.kept, 1, "a kept box");
+  require_sane<float>(&photo.crop_scores, 1, "a crop score");
+  require_sane<float>(&photo.colour, 1, "a colour");
+  require(is_length(photo.aspect), "an aspect", "is out of range");
+  require(std::abs(photo.wish.log_aspect) < 20 && std::abs(photo.wish.log_area) < 40, "a wish", "is out of range");
+  require(photo.least_zoom > 0.01 && photo.least_zoom <= 1, "a zoom", "is not between 0.01 and 1");
+  for (int k = 0; k < kMaxKeptBoxes && photo.kept.weight[k] > 0; ++k)
+    require(is_length(kept_box(photo.kept, k).width()) && is_length(kept_box(photo.kept, k).height()), "a kept box",
+            "is empty");
+}
+
+SharedProblem make_problem(const Records<Target>& targets, const Table<float>& maps, const Records<Rules>& rule_record,
+                           const Records<Terms>& weights, const std::optional<Table<float>>& mask) {
+  const py::ssize_t count = targets.size();
+  require(count >= 1 && count <= kMaxCards, "targets", "are none, or too many");
+  std::for_each(targets.data(), targets.data() + count, check_target);
+  const float* map_cells = rows_of<float>(maps, {count, kMapSide, kMapSide}, "maps");
+  const float* mask_cells = mask ? rows_of<float>(*mask, {kMaskSide, kMaskSide}, "the mask") : nullptr;
+  const Rules rules = the_record(rule_record, "rules");
+  require(is_length(rules.width) && is_length(rules.height), "the canvas", "is out of range");
+  return std::make_shared<Problem>(std::vector<Target>(targets.data(), targets.data() + count),
+                                   std::vector<float>(map_cells, map_cells + maps.size()),
+                                   std::vector<float>(mask_cells, mask_cells + (mask ? mask->size() : 0)), rules,
+                                   the_record(weights, "weights"));
+}
+
+std::vector<Pose> checked_poses(const Problem& problem, const Records<Pose>& array, int dimensions) {
+  require(array.ndim() == dimensions && array.size() > 0 && array.shape(dimensions - 1) == problem.scene.count, "poses",
+          "has the wrong shape");
+  std::vector<Pose> poses(array.data(), array.data() + array.size());
+  require_sane<double>(poses.data(), poses.size(), "poses");
+  for (const Pose& pose : poses) {
+    require(is_length(pose.width) && is_length(pose.height) && is_length(pose.photo_width), "a card", "has no area");
+    require(std::abs(pose.angle) <= 0.8, "a card", "is tilted by more than 45 degrees");
   }
-  Table<double> out({count, kColumns<Crop, double>});
-  Crop* crops = reinterpret_cast<Crop*>(out.mutable_data());
+  return poses;
+}
+
+void require_card(const Scene& scene, int card) {
+  require(card >= 0 && card < scene.count, "the card", "does not exist");
+}
+
+Records<CardPrice> price(const Problem& problem, const Records<Pose>& pose_array, py::handle maps,
+                         const Launch& launch) {
+  const std::vector<Pose> poses = checked_poses(problem, pose_array, 2);
+  Records<CardPrice> prices({pose_array.shape(0), pose_array.shape(1)});
+  PriceJob job{problem.scene, poses.data(), int(pose_array.shape(0)), prices.mutable_data()};
+  bool on_device = false;
+  if (!maps.is_none()) {
+    const Buffer buffer(maps, "maps", launch);
+    on_device = buffer.on_device;
+    job.scene.maps = buffer.packed<float>({job.scene.count, kMapSide, kMapSide}, on_device);
+  }
   {
     py::gil_scoped_release unlocked;
-    constexpr py::ssize_t kChunk = 512;
-    parallel_for((count + kChunk - 1) / kChunk, launch.threads, [&](size_t chunk) {
-      const py::ssize_t first = chunk * kChunk;
-      fit_crops(profiles + first, frames + first, int(lesser(kChunk, count - first)), crops + first);
-    });
+    HostExecutor executor(launch.threads);
+    on_device ? cuda::launch(job, job.scene.maps, launch.stream) : run(job, executor);
   }
-  return out;
+  return prices;
 }
 
-const Wish* checked_wishes(const Table<float>& table) {
-  const Wish* wishes = rows_of<Wish>(table, {kAny, kAny, kColumns<Wish, float>}, "wishes");
-  for (const Wish* wish = wishes; wish < wishes + table.shape(0) * table.shape(1); ++wish)
-    require(std::abs(wish->log_aspect) < 20 && std::abs(wish->log_area) < 40, "a wish", "is out of range");
-  return wishes;
+py::tuple fit_crops(const Problem& problem, const Records<Pose>& pose_array, const Table<float>& hidden_table) {
+  std::vector<Pose> poses = checked_poses(problem, pose_array, 1);
+  const Rect* hidden = rows_of<Rect>(hidden_table, {problem.scene.count, 4}, "hidden");
+  const auto is_share = [](float share) { return share >= 0 && share <= 0.45f; };
+  require(std::all_of(hidden_table.data(), hidden_table.data() + hidden_table.size(), is_share), "a hidden share",
+          "is not between 0 and 0.45");
+  std::vector<float> costs;
+  for (int k = 0; k < problem.scene.count; ++k) costs.push_back(fit_crop(problem, k, hidden[k], poses[k]));
+  return py::make_tuple(to_array(poses), to_array(costs));
 }
 
-py::tuple py_search_grid(const Table<float>& wish_table, std::array<float, 2> canvas,
-                         const std::vector<uint64_t>& seeds, const Launch& launch) {
-  const Wish* wishes = checked_wishes(wish_table);
-  const py::ssize_t batch = wish_table.shape(0), count = wish_table.shape(1);
-  require(seeds.size() == size_t(batch), "seeds", "must have one entry for each collage");
-  for (float side : canvas) require(side >= 1e-6 && side <= 1e3, "the canvas", "is out of range");
-  Table<int32_t> side_table({batch, count, py::ssize_t(4)});
-  Table<float> seam_table({batch, count + 3});
-  Sides* sides = reinterpret_cast<Sides*>(side_table.mutable_data());
-  float* seams = seam_table.mutable_data();
+Table<float> cell_table(const std::vector<Rect>& cells) {
+  return Table<float>({py::ssize_t(cells.size()), py::ssize_t(4)}, &cells[0].left);
+}
+
+Table<float> search_grid(const GridSearch& search, uint64_t seed, int chains, const Launch& launch) {
+  require(chains >= 1 && chains <= 1024, "chains", "is out of range");
+  require(search.scene().rules.may_crop || search.scene().count <= kMostWholePhotos, "whole photos",
+          "are too many for a tree");
+  std::vector<Rect> cells;
   {
     py::gil_scoped_release unlocked;
-    parallel_for(batch, launch.threads, [&](size_t k) {
-      search_grid(wishes + k * count, int(count), {canvas[0], canvas[1]}, seeds[k], batch == 1 ? launch.threads : 1,
-                  sides + k * count, seams + k * (count + 3));
-    });
+    cells = search.search(seed, chains, launch.threads);
   }
-  return py::make_tuple(side_table, seam_table);
+  return cell_table(cells);
 }
 
-py::tuple py_fit_seams(const Table<float>& wish_table, const Table<int32_t>& side_table, const Table<float>& seam_table,
-                       const Launch& launch) {
-  const Wish* wishes = checked_wishes(wish_table);
-  const py::ssize_t batch = wish_table.shape(0), count = wish_table.shape(1);
-  const Sides* sides = rows_of<Sides>(side_table, {batch, count, 4}, "sides");
+Table<float> fit_seams(const GridSearch& search, const Table<int32_t>& side_table, const Table<float>& seam_table) {
+  const int count = search.scene().count;
+  const Sides* sides = rows_of<Sides>(side_table, {count, 4}, "sides");
+  const float* seams = rows_of<float>(seam_table, {count + 3}, "seams");
   const auto is_seam = [&](int32_t index) { return index >= 0 && index < count + 3; };
   require(std::all_of(side_table.data(), side_table.data() + side_table.size(), is_seam), "sides",
           "has an index out of range");
-  Table<float> fitted({batch, count + 3}, rows_of<float>(seam_table, {batch, count + 3}, "seams"));
-  Table<float> cell_costs({batch, count}), grid_costs(batch);
-  float *seams = fitted.mutable_data(), *each = cell_costs.mutable_data(), *total = grid_costs.mutable_data();
-  for (py::ssize_t k = 0; k < batch; ++k)
-    require(seams[k * (count + 3) + 2] >= 1e-6 && seams[k * (count + 3) + 3] >= 1e-6, "the canvas", "is out of range");
-  {
-    py::gil_scoped_release unlocked;
-    parallel_for(batch, launch.threads, [&](size_t k) {
-      total[k] =
-          fit_seams(wishes + k * count, sides + k * count, int(count), seams + k * (count + 3), each + k * count);
-    });
-  }
-  return py::make_tuple(fitted, cell_costs, grid_costs);
+  Grid grid{{sides, sides + count}, {seams, seams + count + 3}};
+  search.fit_seams(grid);
+  return cell_table(grid.cells());
 }
 
-Table<float> tabulate_moves(const Table<float>& wish_table, const Table<float>& cell_table,
-                            std::array<float, 2> canvas) {
-  const Wish* wishes = checked_wishes(wish_table);
-  const py::ssize_t batch = wish_table.shape(0), count = wish_table.shape(1);
-  const Cell* cells = rows_of<Cell>(cell_table, {batch, count, 4}, "cells");
-  Table<float> out({batch, count, count});
-  float* cost = out.mutable_data();
+float price_cells(const GridSearch& search, const Table<float>& table) {
+  const Rect* cells = rows_of<Rect>(table, {search.scene().count, 4}, "cells");
+  return search.price({cells, cells + search.scene().count});
+}
+
+Table<float> estimate_cells(const GridSearch& search, const Table<float>& table) {
+  const Rect* cells = rows_of<Rect>(table, {kAny, 4}, "cells");
+  Table<float> costs({py::ssize_t(search.scene().count), table.shape(0)});
+  for (int photo = 0; photo < search.scene().count; ++photo)
+    for (py::ssize_t cell = 0; cell < table.shape(0); ++cell)
+      costs.mutable_at(photo, cell) = search.estimate(photo, cells[cell]);
+  return costs;
+}
+
+py::tuple observe_board(Board& board, const Records<Move>& probe_record) {
+  const Move probes = the_record(probe_record, "probes");
+  const py::ssize_t count = board.scene().count;
+  Records<CardFeatures> features(count);
+  Table<float> covering({count, count});
+  CardFeatures* feature_data = features.mutable_data();
+  float* covering_data = covering.mutable_data();
   {
     py::gil_scoped_release unlocked;
-    for (py::ssize_t photo = 0; photo < batch * count; ++photo)
-      for (py::ssize_t k = 0; k < count; ++k)
-        *cost++ = cell_cost(wishes[photo], cells[photo / count * count + k], {canvas[0], canvas[1]});
+    observe(board, probes, feature_data, covering_data);
   }
-  return out;
+  return py::make_tuple(features, covering);
+}
+
+Table<float> attempt_moves(Board& board, const Records<Move>& move_array, float least_gain) {
+  require(move_array.size() == board.scene().count, "moves", "must have one entry for each card");
+  const std::vector<Move> moves(move_array.data(), move_array.data() + move_array.size());
+  for (const Move& move : moves)
+    for (int kind = 0; kind < Move::kKinds; ++kind) require(std::abs(move[kind]) <= 100, "a move", "is out of range");
+  std::vector<float> gains(moves.size());
+  {
+    py::gil_scoped_release unlocked;
+    for (size_t card = 0; card < moves.size(); ++card) gains[card] = board.attempt(int(card), moves[card], least_gain);
+  }
+  return to_array(gains);
+}
+
+void anneal_board(Board& board, const Records<Move>& size_record, int moves, std::array<float, 2> temperatures,
+                  std::array<float, 2> scales, uint64_t seed) {
+  const Move sizes = the_record(size_record, "sizes");
+  require(moves >= 0, "moves", "is negative");
+  for (float value : {temperatures[0], temperatures[1], scales[0], scales[1]})
+    require(is_length(value), "the schedule", "is out of range");
+  py::gil_scoped_release unlocked;
+  anneal(board, sizes, {moves, temperatures[0], temperatures[1], scales[0], scales[1]}, seed);
+}
+
+Table<float> cut_depths(const Board& board) {
+  const Scene& scene = board.scene();
+  Table<float> depths({scene.count, kMaxKeptBoxes});
+  for (int card = 0; card < scene.count; ++card)
+    for (int k = 0; k < kMaxKeptBoxes; ++k) {
+      const bool is_used = scene.photos[card].kept.weight[k] > 0;
+      depths.mutable_at(card, k) = is_used ? depth_cut(scene, board.plates(), card, board.nearby(card), k) : 0;
+    }
+  return depths;
+}
+
+void declare_records(py::module_& module) {
+  PYBIND11_NUMPY_DTYPE(Rect, left, top, right, bottom);
+  PYBIND11_NUMPY_DTYPE(Blob, box, peak, mass);
+  PYBIND11_NUMPY_DTYPE(Terms, importance, cut, composition, subject_size, extension, area, area_bounds, shape, sliver,
+                       centre, buried, tilt, outside, parallel, alike, near_miss, balance, blank, blank_edge);
+  PYBIND11_NUMPY_DTYPE(Pose, x, y, width, height, angle, layer, photo_width, crop_x, crop_y);
+  PYBIND11_NUMPY_DTYPE(Wish, log_aspect, log_area, least_log_area, most_log_area, firmness, centre_pull);
+  PYBIND11_NUMPY_DTYPE(KeptBoxes, left, top, right, bottom, weight);
+  PYBIND11_NUMPY_DTYPE(Target, wish, aspect, tilt, zoom_reward, least_zoom, may_extend, colour, kept, crop_scores);
+  PYBIND11_NUMPY_DTYPE(Rules, width, height, bleed, gap, frame, caption_band, overlap, tilt, log_area_scale,
+                       stay_inside, may_crop, blends);
+  PYBIND11_NUMPY_DTYPE(CardPrice, costs, total, visible_area);
+  PYBIND11_NUMPY_DTYPE(Move, shift_x, shift_y, left, top, right, bottom, scale, pan_x, pan_y, zoom, tilt, lean, mirror,
+                       layer, swap);
+  PYBIND11_NUMPY_DTYPE(CardFeatures, gain_forward, gain_backward, hidden_importance, covered, off_canvas, blank,
+                       spare_photo, cut, extension, area_bounds, buried, tilt_cost, outside, log_aspect,
+                       log_area_over_wish, angle, crop_size, height_in_pile);
+  module.attr("TERMS") = py::dtype::of<Terms>();
+  module.attr("POSE") = py::dtype::of<Pose>();
+  module.attr("TARGET") = py::dtype::of<Target>();
+  module.attr("RULES") = py::dtype::of<Rules>();
+  module.attr("MOVE") = py::dtype::of<Move>();
+  module.attr("CARD_FEATURES") = py::dtype::of<CardFeatures>();
+  module.attr("MASK_SIDE") = kMaskSide;
+  module.attr("MAX_KEPT_BOXES") = kMaxKeptBoxes;
+  module.attr("MOST_WHOLE_PHOTOS") = kMostWholePhotos;
 }
 
 }  // namespace
 
 void bind_layout_kernels(py::module_& module) {
-  using namespace py::literals;
-  module.attr("SHAPES") = kShapes;
-  module.attr("SHAPE_STEP") = kShapeStep;
-  module.def("fit_crops", py_fit_crops, "profiles"_a, "frames"_a, py::kw_only(), "launch"_a = Launch{});
-  module.def("search_grid", py_search_grid, "wishes"_a, "canvas"_a, "seeds"_a, py::kw_only(), "launch"_a = Launch{});
-  module.def("tabulate_moves", tabulate_moves, "wishes"_a, "cells"_a, "canvas"_a);
-  module.def("fit_seams", py_fit_seams, "wishes"_a, "sides"_a, "seams"_a, py::kw_only(), "launch"_a = Launch{});
+  declare_records(module);
+
+  module.def(
+      "find_blobs",
+      [](const Table<float>& map, float level) {
+        require(level >= 0, "the level", "is negative");
+        return to_array(find_blobs(rows_of<float>(map, {kMapSide, kMapSide}, "the map"), level));
+      },
+      "map"_a, "level"_a);
+
+  py::class_<Problem, SharedProblem>(module, "Problem")
+      .def(py::init(&make_problem), "targets"_a, "maps"_a, "rules"_a, "weights"_a, "mask"_a = py::none())
+      .def("price", price, "poses"_a, py::kw_only(), "maps"_a = py::none(), "launch"_a = Launch{})
+      .def("fit_crops", fit_crops, "poses"_a, "hidden"_a);
+
+  py::class_<GridSearch>(module, "GridSearch")
+      .def(py::init([](SharedProblem problem, float hidden, const Launch& launch) {
+             require(hidden >= 0 && hidden <= 0.45f, "the hidden share", "is not between 0 and 0.45");
+             py::gil_scoped_release unlocked;
+             return GridSearch(std::move(problem), hidden, launch.threads);
+           }),
+           "problem"_a.none(false), "hidden"_a = 0, py::kw_only(), "launch"_a = Launch{})
+      .def("search", search_grid, "seed"_a, "chains"_a, py::kw_only(), "launch"_a = Launch{})
+      .def("fit_seams", fit_seams, "sides"_a, "seams"_a)
+      .def("price", price_cells, "cells"_a)
+      .def("estimate", estimate_cells, "cells"_a);
+
+  py::class_<Board>(module, "Board")
+      .def(py::init([](SharedProblem problem, const Records<Pose>& poses) {
+             return Board(problem, checked_poses(*problem, poses, 1));
+           }),
+           "problem"_a.none(false), "poses"_a)
+      .def_property_readonly("poses", [](const Board& board) { return to_array(board.poses()); })
+      .def_property_readonly("cost", &Board::cost)
+      .def_property_readonly("moves_priced", &Board::moves_priced)
+      .def("observe", observe_board, "probes"_a)
+      .def("attempt", attempt_moves, "moves"_a, "least_gain"_a = 0)
+      .def("anneal", anneal_board, "sizes"_a, "moves"_a, "temperatures"_a, "scales"_a, "seed"_a)
+      .def("cut_depths", cut_depths)
+      .def("close_holes", close_holes, Unlocked())
+      .def(
+          "uncover_kept_boxes",
+          [](Board& board, int card) {
+            require_card(board.scene(), card);
+            uncover_kept_boxes(board, card);
+          },
+          "card"_a, Unlocked());
 }
 
 }  // namespace collage

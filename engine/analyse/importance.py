@@ -1,119 +1,105 @@
 """From the network's maps to what it costs to lose each part of a photo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.layout.geometry import OUTWARD, for_sides, sizes
-from collage_engine.runtime.shapes import MAP_SIDE
+from collage_engine.runtime.shapes import MAP_SIDE, MAPS
 
-# The cost of losing all of each, in the layout's one currency: 1 is a subject shown e times smaller.
+# The cost of losing all of each, in the objective's units: 1 is a subject shown e times smaller.
 SUBJECT_COST = 250.0
-ROOM_COST = 3.5  # the space around the subject, most of all above it
-GAZE_COST = 1.7
 HEAD_COST = 110.0  # of each head
-CROWD_COST = 110.0  # of the whole frame of a busy photo with people, where more may hide
-FOCUS_COST = 6000.0
-LEAST_ZOOM = 0.62
-FAINTEST_HEAD = 1.5  # in map cells
-SCENE_COST = 4.0  # of cropping a scene to 1/e of its area
-GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
-CALM, BUSY = 11.0, 33.0  # map cells of gaze that stray off the subject
+PERSON_COST = 110.0  # of each person's head and shoulders
+TEXT_COST = 110.0  # of each piece of text
+CROWD_COST = 60.0  # of the whole frame of a busy photo with people, where the maps may have missed some
+FRAME_COST = 1.0  # of the whole frame of any photo, so that nothing is hidden for no reason
+
+# Below these, a map says nothing.
+NOISE = {"subject": 0.016, "face": 0.03, "head": 0.05, "gaze": 0.016, "person": 0.05, "text": 0.05}
+FACE_LEVEL = 0.2  # the cells above this make up a face
+SURE_FACE = 0.5  # a face that reaches this is never cut
+LEAST_FACE_MASS = 1.0  # in map cells: a smaller face is too small to make out in a collage
+
+# A small or faint region is priced as if it had this mass, in map cells, so that it costs less than a clear one.
+LEAST_SUBJECT_MASS = 15.0
+LEAST_HEAD_MASS = 1.5
+LEAST_PERSON_MASS = 4.0
+LEAST_TEXT_MASS = 4.0
+
+# A photo has one clear subject if the subject map is certain, and little of the gaze strays from it.
 DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
-NOISE = 0.016  # below this, a map says nothing
+CALM, BUSY = 11.0, 33.0  # map cells of gaze off the subject
+GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
 
-# A profile's columns, as in csrc/crops.h.
-ASPECT, ZOOM_REWARD, ZOOM_LIMIT, SUMS = 0, 1, 2, slice(3, None)
-
+_NOISE = np.array([NOISE[name] for name in MAPS], np.float32)[:, None, None, None]
 _CELLS = np.arange(MAP_SIDE)
+_NEARBY = np.exp(-0.5 * ((_CELLS[:, None] - _CELLS) / 4) ** 2).astype(np.float32)
 
 
-def _blur(sigma: float, shift: float = 0) -> np.ndarray:
-    return np.exp(-0.5 * ((_CELLS[:, None] + shift - _CELLS) / sigma) ** 2).astype(np.float32)
+@dataclass(frozen=True)
+class Region:
+    """Something to keep visible, in each of N photos."""
 
-
-_AROUND, _ABOVE, _NEARBY = _blur(1.5), _blur(1.5, 1.2), _blur(4)
+    coverage: np.ndarray  # [N, MAP_SIDE, MAP_SIDE]: the share of each cell that it takes
+    costs: np.ndarray  # the same shape: what it costs to lose each cell
+    boxes: Sequence[np.ndarray] | None = None  # if it is binding: each photo's [K, 4] boxes, which are never cut
 
 
 @dataclass(frozen=True)
 class Importance:
-    costs: np.ndarray  # [N, MAP_SIDE, MAP_SIDE]
-    profiles: np.ndarray  # [N, 53]: what cropping needs, with the costs summed along each axis
-    subjects: np.ndarray  # [N, MAP_SIDE, MAP_SIDE], cleared of noise
-    faces: np.ndarray
-    people: np.ndarray  # [N]: about how many faces each photo has
+    regions: dict[str, Region]
+    zoom_rewards: np.ndarray  # [N]: from 0 for a scene to 1 for one clear subject
+    people: np.ndarray  # [N]: how many faces were found
+
+    @property
+    def costs(self) -> np.ndarray:
+        return np.sum([region.costs for region in self.regions.values()], axis=0, dtype=np.float32)
+
+    def binding_boxes(self, photo: int) -> np.ndarray:
+        return np.concatenate([region.boxes[photo] for region in self.regions.values() if region.boxes is not None])
 
 
-def weigh(
-    maps: np.ndarray, aspects: np.ndarray, least_zooms: np.ndarray, focus: np.ndarray | None = None
-) -> Importance:
-    subjects, faces, heads, gaze = np.maximum(maps[:, :4].swapaxes(0, 1) - np.float32(NOISE), 0, order="C")
-    faces = faces * (_peak(faces) > 0.15)[:, None, None]
-    people = _count_peaks(faces)
-    # A subject that is small, doubtful or rivalled marks a scene, whose worth is its whole frame.
+def weigh(maps: np.ndarray) -> Importance:
+    """`maps` is [N, MAPS, MAP_SIDE, MAP_SIDE], as the subject network gives them."""
+    cleared = np.maximum(maps.swapaxes(0, 1) - _NOISE, 0, order="C")
+    named = dict(zip(MAPS, cleared, strict=True))
+    subjects, faces, heads, gaze = named["subject"], named["face"], named["head"], named["gaze"]
+    people, text = named["person"], named["text"]
+
+    face_boxes = [_sure_faces(face_map) for face_map in faces]
+    face_counts = np.array([len(boxes) for boxes in face_boxes])
     certainty = _mass(subjects * subjects) / (_mass(subjects) + 3)
-    is_calm = np.interp(_mass(gaze * (1 - subjects)), (CALM, BUSY), (1, 0))
-    has_subject = np.interp(certainty, (DOUBTFUL, CERTAIN), (0, 1)) * is_calm
+    calmness = np.interp(_mass(gaze * (1 - subjects)), (CALM, BUSY), (1, 0))
+    has_subject = np.interp(certainty, (DOUBTFUL, CERTAIN), (0, 1)) * calmness
 
-    def spread(part: np.ndarray, cost: float, least_mass: float) -> np.ndarray:
-        return part * (cost / np.maximum(_mass(part), least_mass))[:, None, None]
-
-    costs = (
-        spread(subjects, SUBJECT_COST, 15)
-        + spread(_ABOVE @ subjects @ _AROUND, ROOM_COST, 100)
-        + spread(gaze, GAZE_COST, 5)
-        # Over the mass nearby, so that a small head counts beside a large one.
-        + HEAD_COST * (heads + faces) / (_NEARBY @ (heads + faces) @ _NEARBY + FAINTEST_HEAD)
-        + (CROWD_COST * (1 - is_calm) * np.minimum(people, 2) / 2)[:, None, None] / MAP_SIDE**2
-    )
-    if focus is not None:
-        costs = costs + spread(focus, FOCUS_COST, 1e-6)
-    profiles = np.zeros((len(maps), 3 + 2 * (MAP_SIDE + 1)), np.float32)
-    profiles[:, ASPECT] = aspects
-    profiles[:, ZOOM_REWARD] = has_subject * np.where(people > 1, GROUP_ZOOM, 1) - SCENE_COST * (1 - has_subject)
-    profiles[:, ZOOM_LIMIT] = np.clip(least_zooms, LEAST_ZOOM, 1)
-    profiles[:, 4 : 4 + MAP_SIDE] = costs.sum(1).cumsum(1)
-    profiles[:, 5 + MAP_SIDE :] = costs.sum(2).cumsum(1)
-    return Importance(costs.astype(np.float32), profiles, subjects, faces, people)
+    whole = np.ones_like(subjects)
+    frame_costs = FRAME_COST + CROWD_COST * (1 - calmness) * np.minimum(face_counts, 2) / 2
+    regions = {
+        "subject": Region(subjects, SUBJECT_COST * _over_total(subjects, LEAST_SUBJECT_MASS)),
+        "face": Region(faces, HEAD_COST * _over_nearby(heads + faces, LEAST_HEAD_MASS), face_boxes),
+        "person": Region(people, PERSON_COST * _over_nearby(people, LEAST_PERSON_MASS)),
+        "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS)),
+        "frame": Region(whole, whole * (frame_costs / MAP_SIDE**2).astype(np.float32)[:, None, None]),
+    }
+    return Importance(regions, has_subject * np.where(face_counts > 1, GROUP_ZOOM, 1), face_counts)
 
 
-def focus_map(boxes: np.ndarray) -> np.ndarray:
-    """Marks each cell that a box touches."""
-    low, high = np.floor(boxes[:, :2, None] * MAP_SIDE), np.ceil(boxes[:, 2:, None] * MAP_SIDE)
-    inside = (low <= _CELLS) & (high > _CELLS)
-    return (inside[:, 1, :, None] & inside[:, 0, None, :]).any(0).astype(np.float32)
-
-
-def best_crops(profiles: np.ndarray, aspects: np.ndarray, hidden: np.ndarray | float = 0.0) -> np.ndarray:
-    """[..., 5]: the box and the cost of the best crop, for cards of which `hidden` [..., 4] shares are covered."""
-    frames = np.empty((*aspects.shape, 5))
-    frames[..., 0], frames[..., 1:] = aspects, hidden
-    return _native.fit_crops(profiles.reshape(aspects.size, -1), frames.reshape(-1, 5)).reshape(frames.shape)
-
-
-def edge_costs(profiles: np.ndarray, crops: np.ndarray, depth: np.ndarray | float) -> np.ndarray:
-    """[..., 4]: what it costs to lose a strip at each side of the crops, `depth` of their size deep."""
-    cells = np.stack([crops, crops - OUTWARD * depth * for_sides(sizes(crops))]) * MAP_SIDE
-    whole = np.clip(cells.astype(int), 0, MAP_SIDE - 1)
-    rows = np.arange(0, profiles.size, profiles.shape[-1]).reshape(*profiles.shape[:-1], 1)
-    index = rows + whole + [3, 4 + MAP_SIDE, 3, 4 + MAP_SIDE]
-    before, after = profiles.take(index), profiles.take(index + 1)
-    sums = before + (after - before) * (cells - whole)
-    return np.abs(sums[0] - sums[1])
+def _sure_faces(face_map: np.ndarray) -> np.ndarray:
+    blobs = _native.find_blobs(face_map, FACE_LEVEL)
+    sure = blobs[(blobs["peak"] >= SURE_FACE) & (blobs["mass"] >= LEAST_FACE_MASS)]
+    return np.ascontiguousarray(sure["box"]).view(np.float32).reshape(-1, 4)
 
 
 def _mass(maps: np.ndarray) -> np.ndarray:
     return maps.sum((1, 2))
 
 
-def _peak(maps: np.ndarray) -> np.ndarray:
-    return maps.max((1, 2))
+def _over_total(maps: np.ndarray, least_mass: float) -> np.ndarray:
+    return maps / np.maximum(_mass(maps), least_mass)[:, None, None]
 
 
-def _count_peaks(maps: np.ndarray) -> np.ndarray:
-    """Blobs, by Euler's formula: cells less edges plus squares. Each hole takes one away, hence the floor."""
-    on = maps > 0.35
-    across, down = on[:, :, 1:] & on[:, :, :-1], on[:, 1:] & on[:, :-1]
-    blobs = _mass(on) - _mass(across) - _mass(down) + _mass(across[:, 1:] & across[:, :-1])
-    return np.maximum(blobs, _peak(on))
+def _over_nearby(maps: np.ndarray, least_mass: float) -> np.ndarray:
+    """Each cell's share of the mass around it, so that a small head counts beside a large one."""
+    return maps / (_NEARBY @ maps @ _NEARBY + least_mass)

@@ -1,44 +1,67 @@
-"""The stage's entry point: problems in, layouts out."""
+"""The stage's entry point: the first cards, the agent, a short search, AutoCrop, and the last repairs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from collage_engine.arrange.agent.environment import Environment, Scored
+from collage_engine.arrange.agent.environment import Environment
 from collage_engine.arrange.agent.episode import play
-from collage_engine.arrange.agent.policy import GreedyPolicy
+from collage_engine.arrange.agent.policy import GreedyPolicy, environment_hash
 from collage_engine.arrange.agent.scorer import Scorer
-from collage_engine.arrange.problem import Problem
-from collage_engine.arrange.start.search import find_start
-from collage_engine.layout.record import LayoutRecord
+from collage_engine.arrange.polish import polish, repair
+from collage_engine.arrange.request import Request
+from collage_engine.arrange.solution import Solution
+from collage_engine.arrange.styles.blend import Blend
+from collage_engine.arrange.styles.overlay import Overlay
+from collage_engine.arrange.styles.prints import Prints
+from collage_engine.errors import ModelError
 from collage_engine.runtime.backends.base import Backend
 from collage_engine.runtime.manifest import Models
 from collage_engine.runtime.timing import Stopwatch
 
+TRAINED_STYLES = (Overlay, Prints, Blend)
 
-@dataclass(frozen=True)
-class Solution:
-    problem: Problem
-    visited: Sequence[Scored]
-    row: int
 
-    def layout(self) -> LayoutRecord:
-        """Raises an OptionError if a wish could not be met."""
-        return self.problem.layout(self.visited[self.problem.best_step(self.visited, self.row)], self.row)
+def trained_environment() -> str:
+    return environment_hash((style.objective, style.actions) for style in TRAINED_STYLES)
 
 
 class Arranger:
     def __init__(self, backend: Backend, models: Models) -> None:
         self._backend = backend
         self._scorer = Scorer(backend, models.calibration)
+        policy = models.manifest.networks.get("policy")
+        if policy and policy.environment != trained_environment():
+            raise ModelError(
+                f"the policy in {models.folder} was trained with other features or weights: train it again"
+            )
 
-    def solve(self, problems: Sequence[Problem], threads: int, watch: Stopwatch) -> list[Solution]:
-        """Solves problems of one batch key together."""
-        briefs, look = [problem.brief for problem in problems], problems[0].look
-        state = find_start(briefs, look, threads)
+    def solve(self, requests: Sequence[Request], threads: int, watch: Stopwatch) -> list[Solution]:
+        """Solves requests of one batch key together."""
+        style, steps = requests[0].style, requests[0].steps
+        problems = [request.problem for request in requests]
+        starts = [style.first_poses(problem, threads) for problem in problems]
         watch.lap("start")
-        environment = Environment(briefs, look, self._scorer)
-        start = environment.score(state)
-        steps = play(environment, start, GreedyPolicy(self._backend, len(problems)), problems[0].options.steps)
-        visited = [start, *(scored for _, _, scored in steps)]
+        if style.actions is None:
+            return [Solution(request, [("start", poses)]) for request, poses in zip(requests, starts, strict=True)]
+
+        miniatures = [request.miniatures for request in requests]
+        environment = Environment(problems, starts, miniatures, style.actions, self._scorer)
+        history = [("start", environment.poses())]
+        if steps:
+            policy = GreedyPolicy(self._backend, len(problems))
+            for step, _ in enumerate(play(environment, policy, steps, environment.rate()), 1):
+                history.append((f"step {step}", environment.poses()))
+        for problem, board in zip(problems, environment.boards, strict=True):
+            # The start is left as it is, unless a wish needs the search.
+            if steps or problem.violation(board.poses):
+                polish(problem, board, style.actions)
+        rating = environment.rate(autocrop=steps > 0)
+        for problem, board in zip(problems, environment.boards, strict=True):
+            repair(problem, board, faces=steps > 0)
+        history.append(("result", environment.poses()))
         watch.lap("refine")
-        return [Solution(problem, visited, row) for row, problem in enumerate(problems)]
+        return [
+            Solution(
+                request, [(name, poses[row]) for name, poses in history], rating.window_scores[row], rating.views[row]
+            )
+            for row, request in enumerate(requests)
+        ]

@@ -1,57 +1,62 @@
-"""A style's measurements for one collage, with the defaults filled in."""
+"""A style's measurements for one collage."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
+
+from collage_engine import _native
 from collage_engine.errors import OptionError
 from collage_engine.layout.page import Page
-from collage_engine.options import Options, Style
-
-# In sides of an average cell, so that a hundred photos get finer lines than five.
-DEFAULT_GAP = {"overlay": 0.017, "tiles": 0.02, "blend": 0.0}
-DEFAULT_SHADOW = 0.075
-DEFAULT_FEATHER = 0.2
-WIDEST_GAP = 0.3
 
 
 @dataclass(frozen=True)
 class Look:
-    """Lengths are in canvas units: shares of the long side."""
+    """Lengths are in canvas units, in which the page's long side is 1. Angles are in radians."""
 
-    style: Style
-    canvas: tuple[float, float]
-    gap: float = 0.0
+    canvas: tuple[float, float]  # the part of the page where the cards lie
+    origin: tuple[float, float] = (0.0, 0.0)  # of that part, on the page
+    gap: float = 0.0  # between upright cards
+    frame: float = 0.0  # around each card
+    caption_band: float = 0.0  # by which the bottom frame is deeper
     corner: float = 0.0
     shadow: float = 0.0
-    feather: float = 0.0
-    bleed: float = 0.0
-    crop: bool = True
+    seam: float = 0.0  # over which neighbours fade into each other
+    tilt: float = 0.0  # the typical angle
+    overlap: float = 0.0  # how far a card reaches under its neighbours, at least
+    bleed: float = 0.0  # how far past the canvas the cards must reach
+    coverage: float = 1.0  # about how much of the canvas the photos will fill
+    on_backdrop: bool = False  # whether the cards lie wholly on the canvas, with room between them
+    may_crop: bool = True
+    mask: np.ndarray | None = field(default=None, compare=False)  # of a shape, over the canvas
 
-    @property
-    def overlaps(self) -> bool:
-        """Whether cards tilt, shift and lie on each other."""
-        return self.style == "overlay" and self.crop
+    def rules(self) -> np.ndarray:
+        """As the record that the native code takes."""
+        rules = np.zeros((), _native.RULES)
+        rules["width"], rules["height"] = self.canvas
+        for name in ("bleed", "gap", "frame", "caption_band", "overlap", "tilt", "may_crop"):
+            rules[name] = getattr(self, name)
+        rules["log_area_scale"] = math.log(self.coverage)
+        rules["stay_inside"] = self.on_backdrop
+        rules["blends"] = self.seam > 0
+        return rules
 
-    @property
-    def border(self) -> float:
-        return self.gap if self.overlaps else 0.0
 
+class Ruler:
+    """Turns the options' lengths into canvas units. Defaults follow a card's size, so many photos get fine lines."""
 
-def look_of(options: Options, count: int, page: Page | None = None) -> Look:
-    page, style = page or options.page, options.style
-    pixel = (1 + 2 * page.bleed) / page.size
-    cell = min(math.sqrt(math.prod(page.canvas) / max(count, 4)), *page.canvas)
-    if count == 1:  # nothing lies between photos, and there is nothing to overlap
-        return Look("tiles", page.canvas, corner=options.corner * pixel, bleed=page.bleed, crop=options.crop)
+    def __init__(self, page: Page, count: int, area: float | None = None) -> None:
+        self._count = count
+        self._pixel = (1 + 2 * page.bleed) / page.size
+        self.card_side = min(math.sqrt((area or math.prod(page.canvas)) / max(count, 4)), *page.canvas)
 
-    def length(pixels: float | None, default: float) -> float:
-        return pixel * (round(default * cell / pixel) if pixels is None else pixels)
-
-    gap = length(options.gap, DEFAULT_GAP[style if options.crop else "tiles"])
-    shadow = length(options.shadow, DEFAULT_SHADOW if style == "overlay" and gap else 0)
-    for name, value in (("gap", gap), ("shadow", shadow)):
-        if value > WIDEST_GAP * cell:
-            most = int(WIDEST_GAP * cell / pixel)
-            raise OptionError(f"the {name} leaves no room for {count} photos at this size: {most} pixels is the most")
-    feather = length(options.feather, DEFAULT_FEATHER if style == "blend" else 0)
-    return Look(style, page.canvas, gap, options.corner * pixel, shadow, feather, page.bleed, options.crop)
+    def length(self, name: str, pixels: float | None, default: float = 0.0, most: float = 0.3) -> float:
+        """`default` and `most` are in sides of an average card."""
+        if pixels is None:
+            return default * self.card_side
+        if pixels * self._pixel > most * self.card_side:
+            limit = int(most * self.card_side / self._pixel)
+            raise OptionError(
+                f"{name} leaves no room for {self._count} photos at this size: {limit} pixels is the most"
+            )
+        return pixels * self._pixel

@@ -9,85 +9,92 @@ from msgspec.structs import replace
 from PIL import Image
 
 from collage_engine.arrange.agent.windows import dense_windows
-from collage_engine.arrange.arranger import Solution
+from collage_engine.arrange.solution import Solution
 from collage_engine.draw.render import paint
 from collage_engine.errors import OptionError
-from collage_engine.layout import geometry as card
+from collage_engine.layout import geometry
 from collage_engine.layout.page import Page
-from collage_engine.layout.record import LayoutRecord
+from collage_engine.layout.record import WHITE, LayoutRecord
 from collage_engine.load.profile import SIGNATURE, srgb_profile
 from collage_engine.load.scale import first_guess
 from collage_engine.load.sources import Source
 from collage_engine.runtime.backends.base import Backend, Buffer
 
-SIDE = 1000
-WINDOWS_DRAWN = 3
+EXPLAINED_SIDE = 1000
+ANIMATED_SIDE = 720
 ANIMATIONS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
+STEP_MILLISECONDS, END_MILLISECONDS = 400, 2000
+WINDOWS_DRAWN = 3
+TERMS_WRITTEN = 8
+LINE_HEIGHT = 24
+BACKGROUND_BRIGHTNESS = 0.35
+FACE_TINT = (0, 127, 60)
+LEGEND = "bright: subject, people, text   green: face   yellow: best windows   red: AutoCrop's view"
 
 
 @dataclass(frozen=True)
 class Story:
-    """The states that the agent visited. It holds no pixels: the photos are decoded again when asked for."""
+    """The states that a collage went through. It holds no pixels: the photos are decoded again when asked for."""
 
     solution: Solution
     sources: Sequence[Source]
     backend: Backend
 
-    @property
-    def best(self) -> int:
-        return self.solution.problem.best_step(self.solution.visited, self.solution.row)
-
     def explain(self) -> Image.Image:
         from PIL import ImageDraw
 
-        scored, importance, canvas = (
-            self.solution.visited[self.best],
-            self.solution.problem.brief.importance,
-            self.solution.problem.look.canvas,
-        )
-        layout = replace(self.solution.problem.layout(scored, self.solution.row), view=(0, 0, *canvas))
-        page = Page(canvas[0] / canvas[1], SIDE)
-        maps = np.stack([importance.subjects, importance.faces, np.zeros_like(importance.faces)], -1)
-        tints = [self.backend.upload(tint) for tint in (255 * maps).astype(np.uint8)]
-        marks = np.asarray(self._paint(replace(layout, background=(0, 0, 0)), page, tints)) / 255
-        subject, face = marks[..., :1], marks[..., 1:2]
-        pixels = np.asarray(self._paint(layout, page, self._photos(page))) * (0.35 + 0.65 * np.maximum(subject, face))
-        picture = Image.fromarray((pixels * (1 - 0.5 * face) + face * (0, 127, 60)).astype(np.uint8))
+        layout = self.solution.layout_of(self.solution.poses)
+        page = Page(layout.ratio, EXPLAINED_SIDE)
+        picture = self._with_regions_lit(layout, page)
 
-        pen, view = ImageDraw.Draw(picture), scored.view[self.solution.row] * SIDE
-        pen.rectangle(view.tolist(), outline="red", width=4)
-        scores = scored.window_scores[self.solution.row]
-        for rank, k in enumerate(np.argsort(-scores)[:WINDOWS_DRAWN]):
-            box = card.for_sides(view[:2]) + card.for_sides(card.sizes(view)) * dense_windows()[k]
-            pen.rectangle(box.tolist(), outline="yellow", width=2)
-            _write(picture, f"window {scores[k]:.2f}", (box[0] + 8, box[1] + 6 + 24 * rank), "yellow")
-        _write(
-            picture,
-            "bright: subject   green: face   yellow: best windows   red: AutoCrop's view",
-            (10, picture.height - 32),
-        )
+        # AutoCrop's view fills the collage, so the box shows how much of the canvas it kept.
+        pen = ImageDraw.Draw(picture)
+        whole = np.array([0, 0, *page.pixels], float)
+        pen.rectangle(geometry.box_within(whole, self.solution.view).tolist(), outline="red", width=4)
+        scores = self.solution.window_scores
+        for rank, window in enumerate(np.argsort(-scores)[:WINDOWS_DRAWN]):
+            left, top, right, bottom = geometry.box_within(whole, dense_windows()[window]).tolist()
+            pen.rectangle((left, top, right, bottom), outline="yellow", width=2)
+            _write(picture, f"window {scores[window]:.2f}", (right - 130, top + 6 + LINE_HEIGHT * rank), "yellow")
+
+        largest = sorted(layout.terms.items(), key=lambda term: -abs(term[1]))[:TERMS_WRITTEN]
+        for line, (name, value) in enumerate([("score", layout.score), *largest]):
+            _write(picture, f"{name} {value:+.2f}", (10, 8 + LINE_HEIGHT * line))
+        _write(picture, LEGEND, (10, picture.height - 32))
         return picture
 
     def animate(self, suffix: str) -> bytes:
         format = animation_named(suffix)
-        page = Page(self.solution.problem.options.page.ratio, min(720, self.solution.problem.options.page.size))
-        photos, frames = self._photos(page), []
-        # In a batch, a collage that is done repeats itself until the others are.
-        scores = [scored.score[self.solution.row] for scored in self.solution.visited]
-        labels = [f"step {k}" if k else "start" for k in range(len(scores))]
-        steps = [(labels[k], k) for k, score in enumerate(scores) if score not in scores[:k]]
-        for label, k in [*steps, (f"best: {labels[self.best]}", self.best)]:
-            layout = self.solution.problem.layout(self.solution.visited[k], self.solution.row)
+        request = self.solution.request
+        page = Page(request.page.ratio, min(ANIMATED_SIDE, request.page.size))
+        photos = self._photos(page)
+        frames = []
+        for name, poses in self.solution.history:
+            layout = self.solution.layout_of(poses)
             frames.append(self._paint(layout, page, photos))
-            _write(frames[-1], f"{label}   score {layout.score:.2f}", (10, 8))
-        file, durations = io.BytesIO(), [500] * len(steps) + [2000]
+            _write(frames[-1], f"{name}   score {layout.score:.2f}", (10, 8))
+        durations = [STEP_MILLISECONDS] * (len(frames) - 1) + [END_MILLISECONDS]
         marks = {"icc_profile": srgb_profile(), "comment": SIGNATURE}
-        frames[0].save(file, format, save_all=True, append_images=frames[1:], duration=durations, loop=0, **marks)
+        file = io.BytesIO()
+        duration = durations if len(frames) > 1 else END_MILLISECONDS
+        frames[0].save(file, format, save_all=True, append_images=frames[1:], duration=duration, loop=0, **marks)
         return file.getvalue()
 
+    def _with_regions_lit(self, layout: LayoutRecord, page: Page) -> Image.Image:
+        """The maps are drawn as a collage of their own, in its red and green, and then light the real one."""
+        maps = {name: region.coverage for name, region in self.solution.request.importance.regions.items()}
+        lit = np.max([maps["subject"], maps["person"], maps["text"], maps["face"]], axis=0)
+        tints = (255 * np.stack([lit, maps["face"], np.zeros_like(lit)], -1)).astype(np.uint8)
+        on_black = replace(layout, background=(0, 0, 0), frame_colour=(0, 0, 0))
+        marks = np.asarray(self._paint(on_black, page, [self.backend.upload(tint) for tint in tints])) / 255
+        light, face = marks[..., :1], marks[..., 1:2]
+        pixels = np.asarray(self._paint(layout, page, self._photos(page)))
+        pixels = pixels * (BACKGROUND_BRIGHTNESS + (1 - BACKGROUND_BRIGHTNESS) * light)
+        return Image.fromarray((pixels * (1 - face / 2) + face * FACE_TINT).astype(np.uint8))
+
     def _photos(self, page: Page) -> list[Buffer]:
-        least_pixels, background = first_guess(page, len(self.sources)), self.solution.problem.options.photo_background
-        return [self.backend.upload(source.decode(least_pixels, background).pixels) for source in self.sources]
+        least_pixels = first_guess(page, len(self.sources))
+        return [self.backend.upload(source.decode(least_pixels, WHITE).pixels) for source in self.sources]
 
     def _paint(self, layout: LayoutRecord, page: Page, photos: Sequence[Buffer]) -> Image.Image:
         return Image.fromarray(paint(layout, page, photos, self.backend)[0])

@@ -138,14 +138,6 @@ class Options:
         self._read_words()
         self._read_wishes()
         self._read_selection()
-        if self.style not in get_args(Style):
-            raise OptionError(f"style must be one of {', '.join(get_args(Style))}, not {shown(self.style)}")
-        if self.style == "blend" and (self.gap or self.corner or self.shadow or not self.crop):
-            raise OptionError("the blend style has no gap, corner or shadow, and must crop")
-        if self.style != "blend" and self.feather:
-            raise OptionError("feather needs the blend style")
-        if self.style == "overlay" and self.crop and self.corner:
-            raise OptionError("round corners need the tiles style: in an overlay they would open holes")
 
     @property
     def photo_background(self) -> Rgb:

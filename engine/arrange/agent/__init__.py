@@ -1,1 +1,1 @@
-"""Stage 4: the agent and its environment, shared by training and inference."""
+"""The agent that places free cards, and its environment. Training and inference share all of it."""

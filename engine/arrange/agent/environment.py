@@ -1,128 +1,131 @@
-"""A batch of collages of one count and look: act, draw small, AutoCrop, score."""
+"""A batch of collages of one count, whose cards are free: observe, act, AutoCrop, score."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.arrange.agent.arrangement import STAY, Arrangement, adjusted, swapped
-from collage_engine.arrange.agent.dress import Dressed, dress
-from collage_engine.arrange.agent.objective import Objective, content_costs, look_costs
+from collage_engine.arrange.agent.actions import HORIZON, SINGLE_STEP, Actions, as_moves
+from collage_engine.arrange.agent.autocrop import best_views, zoomed
 from collage_engine.arrange.agent.scorer import Scorer
-from collage_engine.arrange.look import Look
-from collage_engine.arrange.start.wishes import Brief
-from collage_engine.layout.geometry import UNIT_BOX
-from collage_engine.runtime.backends.base import Backend, Buffer
+from collage_engine.arrange.poses import cards_of
+from collage_engine.arrange.problem import Problem
+from collage_engine.layout.geometry import CROP, UNIT_BOX
+from collage_engine.runtime.backends.base import Buffer
+from collage_engine.runtime.policy_shapes import COLLAGE_FACTS, MOVE_KINDS
 from collage_engine.runtime.shapes import CANVAS_SIDE
 
-# AutoCrop's candidates, in shares of the canvas: all of it, and two zooms toward its corners and middle.
-VIEWS = np.array(
-    [UNIT_BOX]
-    + [
-        (x * trim, y * trim, 1 - (1 - x) * trim, 1 - (1 - y) * trim)
-        for trim in (0.015, 0.035)
-        for x, y in ((0.5, 0.5), (0, 0), (1, 0), (0, 1), (1, 1))
-    ]
-)
-SCORED_VIEWS = 2
+
+@dataclass(frozen=True)
+class Observation:
+    collage: np.ndarray  # [B, COLLAGE_COLUMNS]
+    cards: np.ndarray  # [B, N, CARD_COLUMNS]
+    covering: np.ndarray  # [B, N, N]: the share of each card, by row, that each card above it overlaps
 
 
 @dataclass(frozen=True)
-class Action:
-    swaps: np.ndarray  # [B]: whether each collage swaps its pair
-    pairs: np.ndarray  # [B, 2]
-    choices: np.ndarray  # [B, N, 4]: the details, for those that do not swap
+class Rating:
+    """The aesthetic network's view of each collage."""
 
-
-@dataclass(frozen=True)
-class Scored:
-    """An arrangement, seen through its best view."""
-
-    state: Arrangement
-    dressed: Dressed
-    view: np.ndarray  # [B, 4], in canvas units
-    score: np.ndarray  # [B]
-    photo_costs: np.ndarray  # [B, N]
-    shown: np.ndarray  # [B, N, 2]: the importance that shows, and the share of the photo
-    window_scores: np.ndarray  # [B, K]
+    window_scores: np.ndarray  # [B, K], calibrated
     features: np.ndarray  # [B, F]: eq. 4
+    views: np.ndarray  # [B, 4]: the part of the canvas that AutoCrop kept, in shares
+
+    @property
+    def proposals(self) -> np.ndarray:
+        """[B]: the soft proposal number."""
+        return self.window_scores.sum(-1)
 
 
 class Environment:
     def __init__(
         self,
-        briefs: Sequence[Brief],
-        look: Look,
+        problems: Sequence[Problem],
+        starts: Sequence[np.ndarray],
+        miniatures: Sequence[Sequence[Buffer]],
+        actions: Actions,
         scorer: Scorer,
-        objective: Objective | None = None,
-        autocrop: bool = True,
     ) -> None:
-        self.briefs, self.look, self.scorer, self.objective = briefs, look, scorer, objective or Objective()
-        self.wishes = np.array([brief.wishes for brief in briefs])
-        self.profiles = np.array([brief.importance.profiles for brief in briefs])
-        self.pinned = np.array([brief.pinned for brief in briefs])
-        self.may_swap = self.pinned.shape[1] > 1 and not briefs[0].control.keep_order
-        self._miniatures = [photo.miniature for brief in briefs for photo in brief.photos]
-        self._costs = scorer.backend.upload(np.array([brief.importance.costs for brief in briefs]))
-        self._canvas = np.array([*look.canvas, *look.canvas])
-        # In other styles the crops already do all that a view could, and it would cut into the margin.
-        views = VIEWS if autocrop and look.overlaps else VIEWS[:1]
-        self._views = np.tile(views * self._canvas, (len(briefs), 1, 1))
-        self._rows = np.arange(len(briefs))
+        self.problems = problems
+        self.actions = actions
+        self.scorer = scorer
+        self.boards = [_native.Board(problem.native, poses) for problem, poses in zip(problems, starts, strict=True)]
+        self._miniatures = [miniature for of_collage in miniatures for miniature in of_collage]
+        self._may_swap = not any(problem.keeps_places for problem in problems)
+        self._facts = np.array([_facts_of(problem) for problem in problems], np.float32)
 
-    def act(self, state: Arrangement, action: Action) -> Arrangement:
-        if action.swaps.any():
-            state = swapped(state, self.wishes, action.pairs, action.swaps)
-        if self.look.overlaps and not action.swaps.all():
-            state = adjusted(state, np.where(action.swaps[:, None, None], STAY, action.choices), self.pinned)
-        return state
+    def poses(self) -> list[np.ndarray]:
+        return [board.poses for board in self.boards]
 
-    def photo_costs(self, state: Arrangement) -> np.ndarray:
-        """[B, N], in the whole canvas: the part of the score that needs no network."""
-        return self._measure(state, dress(state, self.look, self.profiles, self.pinned), self._views[:, :1])[0][..., 0]
+    def mean_costs(self) -> np.ndarray:
+        """[B]: the mean cost of a photo."""
+        return np.array([board.cost for board in self.boards]) / len(self.problems[0].photos)
 
-    def score(self, state: Arrangement) -> Scored:
-        rows, dressed = self._rows, dress(state, self.look, self.profiles, self.pinned)
-        canvases, owners = draw_small(self._miniatures, dressed.cards, self.look, self.scorer.backend)
-        # Gutters and the space around uncropped photos are meant, and are no blank.
-        costs, shown, blank = self._measure(state, dressed, self._views, owners if self.look.overlaps else None)
-        values = -self.objective.content * costs.sum(1) / costs.shape[1] - self.objective.blank * 100 * blank
+    def scores(self, rating: Rating) -> np.ndarray:
+        """[B]: eq. 5, with the objective's other terms."""
+        return self.problems[0].objective.aesthetic * rating.proposals - self.mean_costs()
 
-        # AutoCrop: the views that cut or leave blank the least go to the aesthetic network.
-        shortlist = rows[:, None], (-values).argsort(1, kind="stable")[:, :SCORED_VIEWS]
-        window_scores, features = self.scorer(canvases, self._views[shortlist] / self._canvas)
-        scores = values[shortlist] + self.objective.aesthetic * window_scores.sum(-1)
-        best = rows, scores.argmax(1)
-        view = shortlist[1][best]
-        return Scored(
-            state,
-            dressed,
-            self._views[rows, view],
-            scores[best],
-            costs[rows, :, view],
-            shown[rows, :, view],
-            window_scores[best],
-            features[best],
+    def amounts(self, step: int) -> np.ndarray:
+        return self.actions.at_step(step, self._may_swap)
+
+    def observe(self, step: int, rating: Rating) -> Observation:
+        probes = as_moves(self.amounts(step)[:, SINGLE_STEP])
+        features, covering = zip(*(board.observe(probes) for board in self.boards), strict=True)
+        self._facts[:, COLLAGE_FACTS.index("progress")] = step % HORIZON / HORIZON
+        cards = np.array([own.view(np.float32).reshape(len(own), -1) for own in features])
+        return Observation(np.concatenate([self._facts, rating.features], -1), cards, np.array(covering))
+
+    def act(self, step: int, choices: np.ndarray) -> np.ndarray:
+        """Moves each card in turn by its `choices` [B, N, kinds], and returns what each move gained [B, N].
+
+        A card's move is taken back if it loses. Its loss is still returned, for the policy to learn from.
+        """
+        moves = as_moves(self.amounts(step)[np.arange(len(MOVE_KINDS)), choices])
+        return np.array([board.attempt(own) for board, own in zip(self.boards, moves, strict=True)])
+
+    def rate(self, autocrop: bool = False) -> Rating:
+        """Draws each collage small for the aesthetic network. With `autocrop`, each first moves to its best view."""
+        rows = np.arange(len(self.problems))
+        if autocrop and not any(problem.look.on_backdrop for problem in self.problems):
+            shortlists = [
+                best_views(*pair, self.scorer.backend) for pair in zip(self.problems, self.poses(), strict=True)
+            ]
+            views, costs = (np.array(part) for part in zip(*shortlists, strict=True))
+        else:
+            views, costs = np.tile(UNIT_BOX, (len(rows), 1, 1)), np.zeros((len(rows), 1))
+        window_scores, features = self.scorer(self.draw_small(), views)
+        best = (self.problems[0].objective.aesthetic * window_scores.sum(-1) - costs).argmax(-1)
+        for row, (problem, view) in enumerate(zip(self.problems, views[rows, best], strict=True)):
+            if (view != UNIT_BOX).any():
+                poses = zoomed(self.boards[row].poses, view[None], problem.look.canvas)[0]
+                self.boards[row] = _native.Board(problem.native, poses)
+        return Rating(window_scores[rows, best], features[rows, best], views[rows, best])
+
+    def draw_small(self) -> Buffer:
+        """The canvases as the aesthetic network sees them."""
+        backend = self.scorer.backend
+        cards = np.array(
+            [cards_of(board.poses, problem.aspects) for problem, board in zip(self.problems, self.boards, strict=True)]
         )
-
-    def _measure(
-        self, state: Arrangement, dressed: Dressed, views: np.ndarray, owners: Buffer | None = None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        look, launch = self.look, self.scorer.backend.launch()
-        shown, blank = _native.measure_views(
-            dressed.cards, self._costs, views, owners=owners, canvas=look.canvas, border=look.border, launch=launch
-        )
-        costs = content_costs(dressed, shown, views, state.grid, self.profiles, self.wishes)
-        if look.overlaps:
-            costs += look_costs(dressed, state, self.wishes)[..., None]
-        return costs, shown, blank
+        cards[..., CROP] = cards[..., CROP].clip(0, 1)  # at this size, a stretch serves for an extension
+        views = np.array([(0.0, 0.0, *problem.look.canvas) for problem in self.problems])
+        canvases = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE, 3), np.uint8)
+        _native.rasterize(self._miniatures, cards, views, canvases, draft=True, launch=backend.launch())
+        return canvases
 
 
-def draw_small(miniatures: Sequence[Buffer], cards: np.ndarray, look: Look, backend: Backend) -> tuple[Buffer, Buffer]:
-    """The canvases as the aesthetic network sees them, and which photo shows at each of their pixels."""
-    canvases = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE, 3), np.uint8)
-    owners = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE), np.int16)
-    views = np.array([(0.0, 0.0, *look.canvas)] * len(cards))
-    _native.rasterize(miniatures, cards, views, canvases, owners=owners, draft=True, launch=backend.launch())
-    return canvases, owners
+def _facts_of(problem: Problem) -> list[float]:
+    look, count = problem.look, len(problem.photos)
+    card_side = math.sqrt(math.prod(look.canvas) / count)
+    facts = {
+        "progress": 0.0,
+        "log_count": min(math.log(count / 8), 1.0),
+        "tilt": min(10 * look.tilt, 2.0),
+        "frame": min(30 * look.frame / card_side, 2.0),
+        "overlap": min(5 * look.overlap / card_side, 2.0),
+        "on_backdrop": look.on_backdrop,
+        "has_shape": look.mask is not None,
+    }
+    return [facts[name] for name in COLLAGE_FACTS]

@@ -1,0 +1,94 @@
+// Free cards on a canvas, with their price kept up to date. A move prices only the cards that it touches.
+#pragma once
+
+#include <memory>
+
+#include "arrange/moves.h"
+#include "arrange/problem.h"
+
+namespace collage {
+
+class Board {
+ public:
+  Board(std::shared_ptr<const Problem> problem, std::vector<Pose> poses);
+
+  // Makes a move if it lowers the cost by more than `least_gain`. Either way, returns what it would gain.
+  float attempt(int card, const Move& move, float least_gain);
+  float attempt(int card, const Pose& pose, float least_gain);
+  // What a move would gain.
+  float probe(int card, const Move& move) { return attempt(card, move, INFINITY); }
+
+  // Prices everything afresh, which also drops cards that have drifted apart from each other's lists.
+  void reprice();
+
+  const Scene& scene() const { return problem_->scene; }
+  const std::vector<Pose>& poses() const { return poses_; }
+  const Plate* plates() const { return plates_.data(); }
+  const CardPrice& price(int card) const { return prices_[card]; }
+  const Outline& outline(int card) const { return outlines_[card]; }
+  Nearby nearby(int card) const { return {nearby_[card].data(), int(nearby_[card].size())}; }
+  double cost() const { return cost_; }
+  long moves_priced() const { return moves_priced_; }
+
+ private:
+  // A card's part of the price before a move, to put back if the move is not made.
+  struct SavedPrice {
+    int card;
+    CardPrice price;
+  };
+  struct SavedOutline {
+    int card;
+    Outline outline;
+  };
+
+  float reprice_around(int card, const Pose& pose, float least_gain);
+  float attempt_swap(int card, float least_gain);
+  double layer_after(int card, float amount) const;
+  void meet_neighbours(int card);
+  float canvas_cost() const;
+  Nearby everyone() const { return {everyone_.data(), int(everyone_.size())}; }
+
+  std::shared_ptr<const Problem> problem_;
+  std::vector<Pose> poses_;
+  std::vector<Plate> plates_;
+  std::vector<CardPrice> prices_;
+  std::vector<Outline> outlines_;
+  std::vector<std::vector<int16_t>> nearby_;
+  std::vector<int16_t> everyone_;
+  Outline canvas_outline_;
+  Blank blank_;
+  Imbalance imbalance_;
+  double cost_;
+  long moves_priced_ = 0;
+  std::vector<SavedPrice> saved_prices_;
+  std::vector<SavedOutline> saved_outlines_;
+};
+
+// Simulated annealing. `sizes` has the typical amount of each kind of move, and 0 for a kind that is not allowed.
+struct Schedule {
+  int moves;
+  float first_temperature, last_temperature;
+  float first_scale, last_scale;  // of the moves
+};
+void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t seed);
+
+// The last repairs, which give the guarantees that a search cannot.
+void close_holes(Board& board);
+void uncover_kept_boxes(Board& board, int card);
+
+// What the policy sees of one card.
+struct CardFeatures {
+  Move gain_forward, gain_backward;  // of each kind of move, either way
+  float hidden_importance[kSides];   // in the quarter of the photo nearest to each side
+  float covered[kSides];             // how deep the cards above reach in from each side
+  float off_canvas[kSides];          // how far each side lies past the canvas's edge
+  float blank[kSides];               // how much of each side borders on blank
+  float spare_photo[kSides];         // how much more photo there is past each side
+  float cut, extension, area_bounds, buried, tilt_cost, outside;
+  float log_aspect, log_area_over_wish, angle, crop_size, height_in_pile;
+};
+
+// `covering` [count, count] gets the share of each card, by row, that each card above it overlaps.
+void observe(Board& board, const Move& probes, CardFeatures* features, float* covering);
+
+}  // namespace collage

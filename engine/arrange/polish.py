@@ -1,0 +1,52 @@
+"""After the agent: a short native search, and then the repairs that guarantee the engine's promises."""
+
+import numpy as np
+
+from collage_engine import _native
+from collage_engine.arrange.agent.actions import Actions
+from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.targets import FACE_WEIGHT
+
+MOVES_A_PHOTO = 120
+TEMPERATURES = (0.3, 0.02)
+SCALES = (1.0, 0.3)  # of the moves, in single steps
+
+# While a face is cut, a blur is needed or a wish is not met, the search goes on in hotter and bolder rounds.
+RESCUE_ROUNDS = 4
+RESCUE_MOVES_A_PHOTO = 300
+MOST_RESCUE_MOVES = 20_000
+RESCUE_TEMPERATURES = (6.0, 0.05)
+RESCUE_SCALES = (3.0, 0.4)
+FACE_CUT_FROM = 0.04  # of its size; its box is only known to about this
+
+
+def polish(problem: Problem, board: _native.Board, actions: Actions) -> None:
+    count = len(problem.photos)
+    steps = actions.steps(may_swap=not problem.keeps_places)
+    board.anneal(steps, MOVES_A_PHOTO * count, TEMPERATURES, SCALES, problem.seed)
+    for attempt in range(1, RESCUE_ROUNDS + 1):
+        if not _needs_rescue(problem, board):
+            break
+        moves = min(RESCUE_MOVES_A_PHOTO * max(count, 8), MOST_RESCUE_MOVES)
+        board.anneal(steps, moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt)
+
+
+def repair(problem: Problem, board: _native.Board, faces: bool) -> None:
+    """Closes the last holes, and widens each crop that still hides a focus box or, if asked, a face."""
+    if not problem.look.on_backdrop:
+        board.close_holes()
+    if problem.look.may_crop:
+        for card in np.flatnonzero(_has_cut(problem, board, faces)):
+            board.uncover_kept_boxes(int(card))
+
+
+def _has_cut(problem: Problem, board: _native.Board, faces: bool = True) -> np.ndarray:
+    """[N]. A box of more weight, such as a focus box, bears less."""
+    weights = problem.targets["kept"]["weight"]
+    return ((board.cut_depths() * weights > FACE_CUT_FROM) & (faces | (weights > FACE_WEIGHT))).any(-1)
+
+
+def _needs_rescue(problem: Problem, board: _native.Board) -> bool:
+    poses = board.poses
+    is_extended = np.maximum(poses["width"], poses["height"] * problem.aspects) > 1.001 * poses["photo_width"]
+    return bool(is_extended.any() or _has_cut(problem, board).any() or problem.violation(poses))

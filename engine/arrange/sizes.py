@@ -1,0 +1,57 @@
+"""How large each photo should be when the caller does not say."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+PEOPLE_MERIT = 0.8  # for each unit of the log of one more than the faces
+MOST_PEOPLE = 6
+MERIT_SPREAD = 0.08  # the log of the area that one unit of merit earns
+SEED_SPREAD = 0.1  # the log of the area that the seed may add or take, so that another seed gives another structure
+RIVALS_WITHIN = 0.4  # of the best merit: the seed chooses the hero among these
+SMALLEST_SHARE = 0.69  # of the wished area
+LARGEST_SHARE = 1.8
+FEW_EQUALS = 6  # up to this many photos without a hero, a difference in size would look meant
+EQUAL_WITHIN = 1.25
+
+
+@dataclass(frozen=True)
+class Sizes:
+    shares: np.ndarray  # [N], summing to 1
+    least: np.ndarray  # [N]: the bounds, as multiples of each share
+    most: np.ndarray
+    hero: int | None
+
+
+def choose_sizes(qualities: np.ndarray, people: np.ndarray, pixels: np.ndarray, rng: np.random.Generator) -> Sizes:
+    """`pixels` is how many equal shares of a screen-sized collage each photo's pixels would fill."""
+    count = len(qualities)
+    merits = qualities + PEOPLE_MERIT * np.log1p(np.minimum(people, MOST_PEOPLE))
+    # A photo with far fewer pixels than its place and than the others asks for less.
+    sharpness = np.clip(pixels / min(np.sort(pixels)[count // 2], 0.5), 0.15, 1)
+    hero = _worthy_hero(merits + 3 * np.log(sharpness), rng)
+
+    earned = MERIT_SPREAD * np.clip(merits - merits.mean(), -1.2, 1.5) + SEED_SPREAD * rng.uniform(-1, 1, count)
+    are_equals = hero is None and count <= FEW_EQUALS
+    shares = np.exp(earned / 3 if are_equals else earned) * np.sqrt(sharpness)
+    least = np.full(count, 1 / EQUAL_WITHIN if are_equals else SMALLEST_SHARE)
+    most = (EQUAL_WITHIN if are_equals else LARGEST_SHARE) ** sharpness
+    if hero is not None:
+        shares[hero] = hero_share(count)
+        least[hero] = 0.85
+        most = np.minimum(most, 0.68 * shares[hero] / shares)
+        most[hero] = 1.5
+    return Sizes(shares / shares.sum(), least, most, hero)
+
+
+def hero_share(count: int) -> float:
+    """In equal shares."""
+    return min(1.7 + 0.07 * count, 4)
+
+
+def _worthy_hero(merits: np.ndarray, rng: np.random.Generator) -> int | None:
+    """A photo is featured only if it plainly leads the usual one. Among few photos the lead must be greater."""
+    lead_needed = 0.5 + 5 / len(merits)
+    if len(merits) < 3 or merits.max() - np.median(merits) < lead_needed:
+        return None
+    return int(rng.choice(np.flatnonzero(merits >= merits.max() - RIVALS_WITHIN)))

@@ -1,0 +1,56 @@
+"""Framed cards, tilted both ways, that overlap and fill the whole page."""
+
+import math
+
+import numpy as np
+
+from collage_engine.arrange.agent.actions import FULL_BLEED
+from collage_engine.arrange.look import Look, Ruler
+from collage_engine.arrange.objective import Objective
+from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.styles.base import Style
+from collage_engine.arrange.styles.tiles import Tiles
+from collage_engine.arrange.tilting import tilted_cards
+from collage_engine.errors import OptionError
+from collage_engine.layout.page import Page
+from collage_engine.options import Options
+
+TILT = 5.5  # degrees
+# In sides of an average card.
+FRAME = 0.024
+SHADOW = 0.075
+OVERLAP = 0.02
+CHAINS = 4
+HIDDEN_BY_TILT = 0.35  # the share of a card that the grid search expects to lose at each side, for each radian
+
+
+class Overlay(Style):
+    name = "overlay"
+    objective = Objective(tilt=5.0, parallel=1.0, blank=100.0, blank_edge=6.0)
+    options = ("gap", "corner", "shadow", "tilt", "frame")
+    actions = FULL_BLEED
+
+    def check(self, options: Options) -> None:
+        super().check(options)
+        if options.corner and options.crop:
+            raise OptionError('corner needs style="tiles" or style="prints": in an overlay it would open holes')
+
+    def stand_in(self, options: Options, count: int) -> Style:
+        # One photo has nothing to overlap, and whole photos may not overlap.
+        return self if count > 1 and options.crop else Tiles()
+
+    def look(self, options: Options, page: Page, count: int) -> Look:
+        ruler = Ruler(page, count)
+        frame = ruler.length("gap", options.gap, FRAME)
+        return Look(
+            page.canvas,
+            frame=frame,
+            shadow=ruler.length("shadow", options.shadow, SHADOW if frame else 0),
+            tilt=math.radians(TILT if options.tilt is None else options.tilt),
+            overlap=OVERLAP * ruler.card_side,
+            bleed=page.bleed,
+            coverage=max(1 - 1.5 * frame / ruler.card_side, 0.5),
+        )
+
+    def first_poses(self, problem: Problem, threads: int) -> np.ndarray:
+        return tilted_cards(problem, problem.first_cells(CHAINS, threads, HIDDEN_BY_TILT * problem.look.tilt))

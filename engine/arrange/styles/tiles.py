@@ -1,0 +1,50 @@
+"""Upright photos side by side, with even gaps. The searched grid is the result."""
+
+import math
+
+import numpy as np
+
+from collage_engine.arrange.look import Look, Ruler
+from collage_engine.arrange.objective import Objective
+from collage_engine.arrange.packing import pack
+from collage_engine.arrange.poses import upright_poses
+from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.styles.base import Style
+from collage_engine.layout.geometry import OUTWARD, for_sides, sizes
+from collage_engine.layout.page import Page
+from collage_engine.options import Options
+
+GAP = 0.02  # in sides of an average card
+CHAINS = 6
+ON_THE_EDGE = 1e-5
+
+
+class Tiles(Style):
+    name = "tiles"
+    objective = Objective(near_miss=0.6)
+    options = ("gap", "corner", "shadow", "grid")
+
+    def look(self, options: Options, page: Page, count: int) -> Look:
+        ruler = Ruler(page, count)
+        gap = ruler.length("gap", options.gap, GAP) if count > 1 else 0.0  # a gap lies between photos
+        width, height = page.canvas
+        return Look(
+            page.canvas,
+            gap=gap,
+            corner=ruler.length("corner", options.corner, most=math.inf),
+            shadow=ruler.length("shadow", options.shadow) if count > 1 else 0.0,
+            bleed=0.0 if gap else page.bleed,  # with a gap, the background fills the bleed
+            coverage=(1 - gap / math.sqrt(width * height / count)) ** 2,
+            may_crop=bool(options.crop),
+        )
+
+    def first_poses(self, problem: Problem, threads: int) -> np.ndarray:
+        look = problem.look
+        if not look.may_crop:
+            return upright_poses(pack(problem, threads), problem.aspects)
+        cells = problem.first_cells(CHAINS, threads)
+        gaps = np.minimum(look.gap / 2, 0.4 * for_sides(sizes(cells)))
+        bleeds = look.bleed * (np.abs(cells - (0, 0, *look.canvas)) < ON_THE_EDGE)
+        boxes = cells + OUTWARD * (bleeds - gaps)
+        hidden = np.minimum(bleeds / for_sides(sizes(boxes)), 0.4)
+        return problem.native.fit_crops(upright_poses(boxes, problem.aspects), hidden)[0]

@@ -1,0 +1,78 @@
+"""From a grid to free cards: the paper's quick initialization, which already has the style's look."""
+
+import numpy as np
+
+from collage_engine.arrange.poses import ranks, upright_poses
+from collage_engine.arrange.problem import Problem
+from collage_engine.layout.geometry import OUTWARD, centres, for_sides, sizes
+
+OPPOSITE_SIDES = [2, 3, 0, 1]
+SAME_SEAM = 1e-5
+FULL_TILT_FROM = 0.55  # a card that is less square than this tilts less, as in csrc/arrange/price.h
+HALF_TILT_AT = 25.0  # a photo that would lose this much by its tilt gets half of it
+LEAST_CONTACT = 0.05  # of a side; a neighbour that touches less of it hides nothing that matters
+MOST_HIDDEN = 0.35
+
+
+def tilted_cards(problem: Problem, cells: np.ndarray) -> np.ndarray:
+    """Each card grows to cover its cell at its tilt, and is cropped for the part of it that will show."""
+    contact = _contact(cells)
+    size = sizes(cells)
+    squareness = size.min(-1) / size.max(-1)
+    tilts = problem.targets["tilt"] * np.minimum(squareness / FULL_TILT_FROM, 1)
+
+    # A photo with much to lose at its sides lies higher, and tilts less.
+    _, whole_costs = problem.native.fit_crops(upright_poses(cells, problem.aspects), np.zeros_like(cells))
+    _, buried_costs = _covering_cards(problem, cells, tilts, contact > LEAST_CONTACT)
+    at_stake = np.maximum(buried_costs - whole_costs, 0)
+    layers = ranks(at_stake + 2 * problem.targets["wish"]["centre_pull"])
+    lies_under = (contact > LEAST_CONTACT) & ((layers > layers[:, None, None]) | (problem.look.seam > 0))
+    _, layered_costs = _covering_cards(problem, cells, tilts, lies_under)
+    tilts = tilts / (1 + np.maximum(layered_costs - whole_costs, 0) / HALF_TILT_AT)
+
+    poses, _ = _covering_cards(problem, cells, tilts, lies_under)
+    poses["angle"] = tilts * alternating(contact.sum(1), centres(cells), problem.seed)
+    poses["layer"] = layers
+    return poses
+
+
+def alternating(closeness: np.ndarray, places: np.ndarray, seed: int) -> np.ndarray:
+    """Plus or minus one for each card, against most of its neighbours: a common tilt looks like a crooked page."""
+    directions = np.zeros(len(places))
+    for card in np.argsort(places.sum(-1), kind="stable"):
+        directions[card] = -1 if closeness[card] @ directions > 0 else 1
+    return directions if seed % 2 else -directions
+
+
+def _contact(cells: np.ndarray) -> np.ndarray:
+    """[N, 4, N]: the share of each side of a cell that each other cell touches."""
+    mine, theirs = cells[:, :, None], cells.T[None]
+    shared = np.minimum(mine[:, 2:], theirs[:, 2:]) - np.maximum(mine[:, :2], theirs[:, :2])
+    along_side = np.maximum(shared, 0)[:, [1, 0, 1, 0]] / for_sides(sizes(cells)[:, ::-1])[..., None]
+    return along_side * (np.abs(mine - theirs[:, OPPOSITE_SIDES]) < SAME_SEAM)
+
+
+def _covering_cards(
+    problem: Problem, cells: np.ndarray, tilts: np.ndarray, lies_under: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The poses, still upright, and their crops' costs. `lies_under` [N, 4, N] says who covers each side of a card."""
+    look = problem.look
+    on_edge = np.abs(cells - (0, 0, *look.canvas)) < SAME_SEAM
+    wedges = for_sides(sizes(cells)[:, ::-1]) * np.sin(tilts)[:, None] / 2
+    if look.on_backdrop:
+        # Prints need not cover their cells. They give way at the canvas's edge, where their corners must stay inside.
+        frames = look.frame + look.caption_band * np.array([0, 0, 0, 1])
+        overhang = np.maximum(-frames - wedges * on_edge, -0.3 * for_sides(sizes(cells)))
+        intrusion = 0.7 * wedges
+        past_canvas = 0 * wedges
+    else:
+        overhang = wedges + np.where(on_edge, look.bleed + 0.15 * look.overlap, 0.6 * look.overlap)
+        # A tilted edge reaches twice its mean depth at one end, so the crop allows for more than the mean.
+        intrusion = overhang + 0.4 * wedges + look.frame - (look.overlap / 4 if look.seam else 0)
+        past_canvas = overhang + 0.4 * wedges
+
+    from_neighbours = (intrusion[:, OPPOSITE_SIDES].T * lies_under).max(-1)
+    covered = np.where(lies_under.any(-1), from_neighbours + intrusion - look.frame, 0).clip(0)
+    boxes = cells + OUTWARD * overhang
+    hidden = np.where(on_edge, past_canvas, covered) / for_sides(sizes(boxes))
+    return problem.native.fit_crops(upright_poses(boxes, problem.aspects), np.minimum(hidden, MOST_HIDDEN))
