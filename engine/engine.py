@@ -99,14 +99,14 @@ class Engine:
     @with_options(Options)
     def generate(self, images: Any, *ratio: Any, **keywords: Any) -> Collage:
         """Makes a collage. `collage_engine.Options` lists the options."""
-        options = _checked(Options.of(*ratio, **keywords))
+        options = checked_early(Options.of(*ratio, **keywords))
         with self._working():
             return self._make(self._prepare(images, options))
 
     @with_options(LoadOptions)
     def load(self, images: Any, *ratio: Any, **keywords: Any) -> Album:
         """Decodes and analyses photos once, for many collages. The options hint at the resolution to keep."""
-        options = _checked(LoadOptions.of(*ratio, **keywords))
+        options = checked_early(LoadOptions.of(*ratio, **keywords))
         with self._working():
             return load_album(images, options, self._backend, self._cores, detach=True, progress=options.progress)
 
@@ -116,7 +116,7 @@ class Engine:
 
         An item that fails raises in its turn or, with `return_errors`, yields its error.
         """
-        options = _checked(ManyOptions.of(*ratio, **keywords))
+        options = checked_early(ManyOptions.of(*ratio, **keywords))
         batch_size = checked_number("batch_size", options.batch_size, Integral, 1, MAX_BATCH)
         remaining = iter(albums)
 
@@ -134,7 +134,7 @@ class Engine:
     @with_options(BookOptions)
     def book(self, images: Any, *ratio: Any, **keywords: Any) -> Book:
         """Splits an album into pages. Each is made only when it is asked for."""
-        options = _checked(BookOptions.of(*ratio, **keywords))
+        options = checked_early(BookOptions.of(*ratio, **keywords))
         with self._working():
             contents = contents_of(images, options, self._backend, self._cores)
             plans = plan_pages(contents.sources, contents.options)
@@ -153,7 +153,7 @@ class Engine:
         watch = Stopwatch()
         layout = layout if isinstance(layout, Layout) else Layout.load(layout)
         page = page_for(layout, changes)
-        options = _checked(options_for(layout, page, changes))
+        options = checked_early(options_for(layout, page, changes))
         with self._working():
             inputs = inputs_for(layout, images)
             sources = sources_for(layout, inputs)
@@ -249,7 +249,7 @@ class Engine:
             yield
 
 
-def _checked(options: AnyOptions) -> AnyOptions:
+def checked_early(options: AnyOptions) -> AnyOptions:
     """Refuses, before any photo is read, what only the stages can judge: a title that the font cannot set, say."""
     styles.check(options)
     photo_page(options)

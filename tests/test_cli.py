@@ -116,6 +116,11 @@ def test_a_webp_past_its_limit_is_refused_before_any_photo_is_read(command, work
     assert "16383" in command("render", "a.json", "gone.jpg", "--size", 17000, "-o", "a.webp", status=1).stderr
 
 
+def test_every_variant_is_checked_before_the_first_is_written(command, workdir):
+    command("make", "photos", "--style", "tiles", "--style", "blend", "--gap", 4, status=1)
+    assert not list(workdir.glob("*.jpg"))
+
+
 def test_a_second_value_for_a_flag_is_refused(command):
     assert "--hero takes one value" in command("make", "photos", "--hero", 1, "--hero", 2, status=2).stderr
 

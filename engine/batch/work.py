@@ -12,7 +12,7 @@ from collage_engine.analyse.album import passed_over
 from collage_engine.batch.jobs import FILE_OPTIONS, Job, Outcome, failed
 from collage_engine.batch.outputs import check_outputs, protect_inputs, without_outputs
 from collage_engine.draw.encode import check_fits, checked_quality, format_named
-from collage_engine.engine import Engine
+from collage_engine.engine import Engine, checked_early
 from collage_engine.errors import CollageError
 from collage_engine.load.gather import MAX_INPUTS, Inputs, gather
 from collage_engine.options import Options
@@ -44,7 +44,7 @@ def work(job: Job, settings: EngineSettings) -> Outcome:
 
 def _work(job: Job, settings: EngineSettings) -> Outcome:
     """Skips a job whose output has a receipt for these very inputs and options."""
-    options = Options.of(**job.options)
+    options = checked_early(Options.of(**job.options))
     check_fits(format_named(job.output.suffix), options.page.pixels)
     checked_quality(job.quality)
     images, notes = without_outputs(job.images, [job.output], options.recursive)

@@ -27,6 +27,7 @@ from collage_engine.cli.options import (
     take_choices,
 )
 from collage_engine.draw.encode import FORMATS
+from collage_engine.engine import checked_early
 from collage_engine.options import Options
 
 
@@ -66,7 +67,9 @@ def batch(
     options = given_options(flags)
     choices = take_choices(options)
     for variant in variants_of(choices):  # a wrong flag is one error, not one a job
-        Options(**variant.options, **options)
+        shared = Options(**variant.options, **options)
+        if source.is_dir():  # in a file, each job may choose a style that the flags suit
+            checked_early(shared)
     total, jobs = read_jobs(source, Defaults(output, suffix, options, choices, quality, force))
 
     counts: Counter[str] = Counter()

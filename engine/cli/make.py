@@ -23,6 +23,7 @@ from collage_engine.cli.output import Output, output_options
 from collage_engine.cli.terminal import progress_bar, report, tell
 from collage_engine.draw.encode import check_fits, encode, format_named
 from collage_engine.draw.explain import animation_named
+from collage_engine.engine import checked_early
 from collage_engine.options import Options
 from collage_engine.runtime.files import write_atomically
 
@@ -66,7 +67,7 @@ def make(
     if not destination.file and len(wanted) > 1:
         raise click.UsageError("only one collage can go to standard output")
     for variant in wanted:
-        check_fits(destination.format, Options(**variant.options, **options).page.pixels)
+        check_fits(destination.format, checked_early(Options(**variant.options, **options)).page.pixels)
     if explain:
         format_named(explain.suffix)
     if animate:
