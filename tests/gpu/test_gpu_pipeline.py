@@ -60,11 +60,24 @@ def test_any_number_of_photos(compare, count):
 
 @pytest.mark.parametrize(
     "options",
-    [{"count": 4}, {"crop": False}, {"background": "transparent"}, {"hero": 2, "focus": {0: [0.2, 0.2, 0.6, 0.6]}}],
-    ids=str,
+    [
+        {"count": 4},
+        {"crop": False},
+        {"background": "transparent"},
+        {"hero": 2, "focus": {0: [0.2, 0.2, 0.6, 0.6]}},
+        {"style": "prints", "background": "blur", "shape": "heart"},
+        {"style": "prints", "background": PHOTOS[0], "title": "Summer", "captions": list("abcdefghi")},
+    ],
+    ids=lambda options: "-".join(options),
 )
 def test_options(compare, small_photos, options):
     compare(small_photos, **options)
+
+
+def test_a_photo_with_transparency(compare, small_photos):
+    alpha = np.zeros((*small_photos[0].shape[:2], 1), np.uint8)
+    alpha[20:-20, 20:-20] = 255
+    compare([np.concatenate([small_photos[0], alpha], -1), *small_photos[1:3]], background="transparent")
 
 
 def test_video(compare, clip):
@@ -90,6 +103,13 @@ def test_render(engine, gpu_engine, small_photos):
     layout = engine.generate(small_photos, size=SIZE).layout.swap(0, 1)
     on_gpu, on_cpu = (e.render(layout, small_photos, size=500).image.astype(int) for e in (gpu_engine, engine))
     assert np.abs(on_gpu - on_cpu).max() <= 1
+
+
+def test_scores_of_crops(engine, gpu_engine, small_photos):
+    """More boxes than one call of a network takes."""
+    boxes = [[left, 0, 1, 1] for left in np.linspace(0, 0.5, 1000)]
+    on_gpu, on_cpu = (e.score_crops(small_photos[0], boxes) for e in (gpu_engine, engine))
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=0.05 * np.abs(on_cpu).max())
 
 
 def test_threads_share_an_engine(engine, gpu_engine, small_photos, assert_like_cpu):

@@ -31,8 +31,8 @@ def is_allocated(address, size):
 
 def on_host(value):
     """A device buffer as a NumPy array over the same memory. Anything else is returned as it is."""
-    if type(value) in (list, tuple):
-        return type(value)(on_host(item) for item in value)
+    if isinstance(value, list | tuple):
+        return [on_host(item) for item in value]
     interface = getattr(value, "__cuda_array_interface__", None)
     if interface is None:
         return value
@@ -47,7 +47,7 @@ def on_host(value):
 
 
 def _has_device_buffer(value):
-    if type(value) in (list, tuple):
+    if isinstance(value, list | tuple):
         return any(_has_device_buffer(item) for item in value)
     return hasattr(value, "__cuda_array_interface__")
 
@@ -69,10 +69,10 @@ def _synchronize(device):
             queued_work.pop(0)()
 
 
-# A kernel is a function of the extension, or a method of one of its classes.
+# A kernel is a function of the extension, or a method of one of its classes, that takes a Launch.
 for owner in [_native, *filter(inspect.isclass, vars(_native).values())]:
-    for name, kernel in inspect.getmembers(owner, inspect.isbuiltin):
-        if not name.startswith("_") and not isinstance(vars(owner)[name], staticmethod):
+    for name, kernel in inspect.getmembers(owner, inspect.isroutine):
+        if not name.startswith("_") and "launch: " in (kernel.__doc__ or ""):
             setattr(owner, name, _stand_in_for(kernel))
 _native.HAS_CUDA = True
 _native.cuda_device_count = lambda: 1
