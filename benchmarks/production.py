@@ -23,7 +23,7 @@ import peers
 from PIL import Image, ImageOps
 
 import collage_engine
-from collage_engine.load.gather import list_photos
+from collage_engine.load.folders import list_photos
 
 COMMAND = [sys.executable, "-m", "collage_engine"]
 MEMORY_LIMITS = {("jpg", 8): 200, ("jpg", 80): 300, ("heic", 8): 450, ("heic", 80): 550}  # MiB
@@ -112,7 +112,7 @@ def batch(photos: Sequence[Path], scratch: Path, count: int = 400) -> bool:
     with ProcessPoolExecutor(2) as pool:
         peer = rate(lambda: list(pool.map(_photocollage_job, folders)), len(folders))
     print(f"PhotoCollage smooth in two processes: {peer:.1f} ({two / peer:.2f}x)")
-    return two >= 1.8 * one and two >= 2 * peer
+    return two >= 1.8 * one and two >= 2.5 * peer
 
 
 def resume(photos: Sequence[Path], scratch: Path, count: int = 500) -> bool:

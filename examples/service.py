@@ -22,7 +22,7 @@ MOST_PHOTOS = 40
 MOST_BYTES = 200_000_000  # of a request
 LARGEST_SIZE = 4000  # the collage's long side
 # A small file can hold a huge picture, and memory goes by the pixels. Cameras' formats decode in less of it.
-MOST_PIXELS = {"JPEG": 52e6, "MPO": 52e6, "HEIF": 52e6, "PNG": 25e6, "WEBP": 25e6, "AVIF": 25e6}
+MOST_PIXELS = {"JPEG": 52e6, "MPO": 52e6, "HEIF": 52e6, "PNG": 17e6, "WEBP": 17e6, "AVIF": 17e6}
 MOST_PIXELS_TOGETHER = 600e6
 
 pillow_heif.register_heif_opener()  # so that Pillow can read an iPhone photo's size

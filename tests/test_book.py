@@ -78,6 +78,7 @@ def test_a_bad_photo_is_skipped_or_leaves_no_file(engine, tmp_path):
     images = [*PHOTOS[:3], b"junk"]
     book = engine.book(images, size=100, per_page=1, on_error="skip")
     assert indices_of(book) == [[0], [1], [2]] and book.skipped[0].index == 3
+    assert indices_of(engine.book(engine.load(images, on_error="skip"), size=100, per_page=1)) == [[0], [1], [2]]
     with pytest.raises(PhotoError):
         engine.book(images, size=100, per_page=1).save(tmp_path / "book.pdf")
     with pytest.raises(OptionError, match="PDF"):

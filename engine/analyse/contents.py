@@ -37,9 +37,11 @@ def contents_of(images: Any, options: BookOptions, backend: Backend, cores: Core
 
     sources = dict(enumerate(given.sources))
     options = cast(BookOptions, resolve_names(options, {index: source.name for index, source in sources.items()}))
-    for source in given.sources:  # the pages are made later, when the caller may have changed the images
-        source.detach()
-    unreadable = _unreadable(given.sources, options, cores) if options.on_error == "skip" else []
+    unreadable = []
+    if options.on_error == "skip":
+        unreadable = _unreadable(given.sources, options, cores)
+    elif isinstance(images, Album):
+        unreadable = [skipped for skipped in images.skipped if skipped.index is not None]
     for skipped in unreadable:
         del sources[cast(int, skipped.index)]
         if skipped.index == options.hero_index or skipped.index in options.focus_boxes:
@@ -62,7 +64,7 @@ def load_page(sources: dict[int, Source], options: Options, backend: Backend, co
 def _chosen(images: Any, options: BookOptions, backend: Backend, cores: Cores) -> Contents:
     """The best `count` photos or frames, as one collage would choose them."""
     whole = dataclasses.replace(options, grid=None, size=CHOOSING_SIZE, dpi=None, ratio=1, bleed=0)
-    album = load_album(images, whole, backend, cores, detach=True)
+    album = load_album(images, whole, backend, cores)
     photos, named = choose_photos(album, whole, cores)
     options = dataclasses.replace(
         options, hero=named.hero, weights=named.weights, focus=named.focus, captions=named.captions
