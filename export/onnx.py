@@ -74,12 +74,12 @@ def _difference(name: str, model: bytes, module: nn.Module, precision: Precision
 
 
 def to_onnx(name: str, module: nn.Module, precision: Precision = "fp32") -> bytes:
-    graph, examples = GRAPHS[name], example_inputs(name, batch=2)
-    dims = {
-        size: torch.export.Dim(size) for shape, _ in graph.inputs.values() for size in shape if isinstance(size, str)
-    }
+    graph = GRAPHS[name]
+    examples = example_inputs(name, batch=2)  # the exporter would take a size of 1 as fixed
+    input_shapes = [shape for shape, _ in graph.inputs.values()]
+    varying = {size: torch.export.Dim(size) for shape in input_shapes for size in shape if isinstance(size, str)}
     shapes = tuple(
-        {axis: dims[size] for axis, size in enumerate(shape) if size in dims} for shape, _ in graph.inputs.values()
+        {axis: varying[size] for axis, size in enumerate(shape) if size in varying} for shape in input_shapes
     )
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # about PyTorch's own internals

@@ -15,7 +15,7 @@ from torch import nn
 from collage_engine.errors import OptionError
 from collage_engine.runtime.shapes import MAPS
 from collage_engine.train.data.augment import Batch, Views, joined, like, recoloured
-from collage_engine.train.data.captions import captioned, load_fonts
+from collage_engine.train.data.captions import Font, captioned, load_fonts
 from collage_engine.train.data.drawings import drawing
 from collage_engine.train.data.labelled import LabelledPhoto, read_labelled
 from collage_engine.train.frozen import load_trained
@@ -39,7 +39,7 @@ EXTRA_VIEWS = {"head": 0.5, "person": 1.0, "text": 1.0}
 
 
 class LabelsAlone(nn.Module):
-    """A way of training: it holds what learns, and gives the loss on a batch."""
+    """Training on the labels alone. Like its two subclasses, it holds what learns and gives the loss on a batch."""
 
     def __init__(self, network: SubjectNetwork, settings: SubjectSettings) -> None:
         super().__init__()
@@ -58,12 +58,15 @@ class LabelsAlone(nn.Module):
     def loss_with_teacher(
         self, logits: torch.Tensor, teacher_logits: torch.Tensor, batch: Batch, taught: torch.Tensor
     ) -> torch.Tensor:
-        label_shares = 1 - taught * (1 - batch.known * (1 - for_each_map(TEACHER_SHARES, batch.maps)))
-        targets = teacher_logits.detach().float().sigmoid().lerp(batch.maps, label_shares)
+        # Where a cell has no label, the teacher gives all of the target.
+        teacher_shares = taught * (1 - batch.known + batch.known * for_each_map(TEACHER_SHARES, batch.maps))
+        targets = batch.maps.lerp(teacher_logits.detach().float().sigmoid(), teacher_shares)
         return map_loss(logits, targets, torch.maximum(batch.known, taught), self.settings.subject_weight)
 
 
 class WithDino(LabelsAlone):
+    """The network also learns to predict DINOv2's features. This needs a GPU to be practical."""
+
     TOKEN_WEIGHT, CLASS_TOKEN_WEIGHT = 2.0, 1.0
     IMITATION_SHARE = 0.07  # of a training from ImageNet, in which the narrowed stages imitate the whole ones
     HEADS_ONLY_SHARE = 0.25  # of a fine-tuning, in which only the teacher's new heads learn
@@ -154,28 +157,17 @@ def train(folders: Sequence[Path], out: Path, settings: SubjectSettings) -> None
     # DINOv2's heads know nothing of a map that no photo has a label for.
     teachable = [name for name in TAUGHT_MAPS if not settings.pretrained or any(p.has_label(name) for p in photos)]
     in_bfloat16 = device.type == "cuda" or settings.bfloat16
-    if device.type == "cpu":
-        _suit_the_cpu(method)
+    if in_bfloat16 and device.type == "cpu":
+        _keep_depthwise_in_float32(method)
 
     run = Run("subject", method, settings, out, rate_factors=method.rate_factors)
     for rng in run.epochs():
         method.begin_epoch()
-        drawings = [drawing(rng) for _ in range(_pool_size(DRAWINGS_SHARE, len(photos)))]
-        backgrounds = rng.integers(len(photos), size=_pool_size(1 - DRAWINGS_SHARE, len(photos)))
-        synthetic = Views(drawings + [captioned(photos[k], fonts, rng) for k in backgrounds], device)
+        synthetic = Views(_synthetic_pictures(photos, fonts, rng), device)
         for indices in run.batches(settings.views * len(schedule)):
-            count = len(indices)
-            singles = [
-                views.plain(schedule[indices % len(schedule)], rng),
-                synthetic.plain(rng.integers(len(synthetic), size=1 + int(SYNTHETIC_A_PHOTO * count)), rng),
-            ]
-            if settings.pretrained:
-                singles.append(views.unlabelled(1 + int(UNLABELLED_A_PHOTO * count), rng))
-            batch = joined(singles + views.crowds(int(MOSAICS_A_PHOTO * count), rng))
+            batch, is_mosaic = _batch(views, schedule[indices % len(schedule)], synthetic, settings.pretrained, rng)
             # A mosaic has no one subject to teach.
-            is_single = np.arange(len(batch.maps)) < sum(len(part.maps) for part in singles)
-            taught = like(batch.maps, np.outer(is_single, np.isin(MAPS, teachable)))[..., None, None]
-
+            taught = like(batch.maps, np.outer(~is_mosaic, np.isin(MAPS, teachable)))[..., None, None]
             pixels = recoloured(batch.pixels, rng)
             with torch.autocast(device.type, torch.bfloat16, enabled=in_bfloat16):
                 loss = method(pixels, batch, taught, run.progress)
@@ -203,12 +195,32 @@ def _with_extra_views(photos: Sequence[LabelledPhoto]) -> np.ndarray:
     return np.searchsorted(ends, np.arange(int(ends[-1])), side="right")
 
 
-def _pool_size(share: float, photos: int) -> int:
-    return 1 + int(share * min(photos, SYNTHETIC_POOL))
+def _synthetic_pictures(
+    photos: Sequence[LabelledPhoto], fonts: Sequence[Font], rng: np.random.Generator
+) -> list[LabelledPhoto]:
+    count = min(len(photos), SYNTHETIC_POOL)
+    drawings = [drawing(rng) for _ in range(1 + int(DRAWINGS_SHARE * count))]
+    backgrounds = rng.integers(len(photos), size=1 + int((1 - DRAWINGS_SHARE) * count))
+    return drawings + [captioned(photos[k], fonts, rng) for k in backgrounds]
 
 
-def _suit_the_cpu(networks: nn.Module) -> None:
-    """Keeps depthwise convolutions out of autocast. In bfloat16, PyTorch's gradient of them is many times slower."""
+def _batch(
+    views: Views, indices: np.ndarray, synthetic: Views, unlabelled_too: bool, rng: np.random.Generator
+) -> tuple[Batch, np.ndarray]:
+    """Views of those photos and the views that are added to them, and which of them all are mosaics."""
+    count = len(indices)
+    singles = [
+        views.plain(indices, rng),
+        synthetic.plain(rng.integers(len(synthetic), size=1 + int(SYNTHETIC_A_PHOTO * count)), rng),
+    ]
+    if unlabelled_too:
+        singles.append(views.unlabelled(1 + int(UNLABELLED_A_PHOTO * count), rng))
+    batch = joined(singles + views.crowds(int(MOSAICS_A_PHOTO * count), rng))
+    return batch, np.arange(len(batch.maps)) >= sum(len(part.maps) for part in singles)
+
+
+def _keep_depthwise_in_float32(networks: nn.Module) -> None:
+    """On a CPU, PyTorch's gradient of a depthwise convolution is several times slower in bfloat16."""
 
     def in_float32(forward: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor) -> torch.Tensor:
         with torch.autocast("cpu", enabled=False):

@@ -12,14 +12,17 @@ from PIL import Image
 
 from collage_engine import OptionError
 from collage_engine.runtime.shapes import MAPS
+from collage_engine.train import subject
 from collage_engine.train.data.augment import Views
 from collage_engine.train.data.boxes import LABEL_SIDE, NO_BOXES, NOT_SEARCHED, labels_of
 from collage_engine.train.data.captions import captioned, load_fonts
 from collage_engine.train.data.drawings import drawing
 from collage_engine.train.data.folders import see_folders
 from collage_engine.train.data.labelled import labelled_photo, read_labelled, squared
+from collage_engine.train.frozen import load_trained
 from collage_engine.train.labelling.folder import Detectors, label_folder
 from collage_engine.train.subject_losses import map_loss
+from collage_engine.train.subject_settings import SubjectSettings
 
 PERSON = [0.1, 0.1, 0.4, 0.9, 1]
 
@@ -149,3 +152,20 @@ def test_an_empty_folder_among_others_is_refused(labelled, tmp_path, album):
         read_labelled(tmp_path)
     with pytest.raises(OptionError, match="has no photos or videos"):
         see_folders([labelled, tmp_path], album.backend)
+
+
+def test_fine_tuning_on_text_alone_keeps_the_maps_that_have_no_labels(checkpoints, tmp_path):
+    """The folder has no masks or gaze, so only the network's earlier self can teach those."""
+    folder = tmp_path / "signs"
+    folder.mkdir()
+    for path in PHOTOS:
+        shutil.copy(path, folder)
+    (folder / "text.json").write_text(json.dumps({path.name: [[0, 0.8, 1, 1]] for path in PHOTOS}))
+    photos = Views(read_labelled(folder), torch.device("cpu")).whole(np.arange(len(PHOTOS))).pixels.permute(0, 2, 3, 1)
+
+    before = load_trained(checkpoints, "subject").network(photos)[0]
+    settings = SubjectSettings(epochs=1, views=12, batch_size=4, learning_rate=1e-3, pretrained=False, fine_tune=True)
+    subject.train([folder], checkpoints, settings)
+    after = load_trained(checkpoints, "subject").network(photos)[0]
+    assert (after - before)[:, MAPS.index("text"), -4:].mean() > 0.2
+    assert (after - before)[:, MAPS.index("subject")].abs().mean() < 0.06

@@ -1,4 +1,4 @@
-"""The one way that pictures enter a network."""
+"""The first layer of every network that takes pictures."""
 
 import torch
 from torch import nn

@@ -1,4 +1,4 @@
-"""The subject and face network: a narrowed ImageNet trunk, with a feature pyramid back up to stride 8.
+"""The subject network: a narrowed ImageNet trunk, with a feature pyramid back up to stride 8.
 
 It runs on every photo, so its shape follows what a CPU does fast: no work above stride 4, widths in
 multiples of 16, and only operations that fold into a convolution.
@@ -22,8 +22,9 @@ COARSE, FINE = 64, 32  # the pyramid's widths
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, *, relu: bool = True) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel % 2 * (kernel // 2), bias=False)
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs), *[nn.ReLU()] * relu)
+    padding = kernel // 2 if kernel % 2 else 0  # an even kernel cuts the picture into patches
+    layers = nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs))
+    return layers.append(nn.ReLU()) if relu else layers
 
 
 def _depthwise(width: int, kernel: int) -> nn.Sequential:
@@ -43,17 +44,22 @@ class Block(nn.Module):
 
 
 def _keep_outputs(layers: nn.Module, units: torch.Tensor) -> None:
+    """Drops all other output channels from these convolutions and their batch norms."""
     for layer in layers.modules():
         for name, tensor in (*layer.named_parameters(recurse=False), *layer.named_buffers(recurse=False)):
             if tensor.ndim:
                 setattr(layer, name, nn.Parameter(tensor[units]) if tensor.requires_grad else tensor[units])
         if isinstance(layer, nn.Conv2d):
-            layer.out_channels, layer.groups = len(units), len(units) if layer.groups > 1 else 1
+            layer.out_channels = len(units)
+            if layer.groups > 1:  # depthwise
+                layer.groups = len(units)
 
 
 def _narrow(block: Any, count: int) -> None:
     """Keeps the hidden units that move the block's output most."""
-    norm, projection = getattr(block.dw_mid, "bn", block.pw_exp.bn), block.pw_proj.conv
+    norm = getattr(block.dw_mid, "bn", block.pw_exp.bn)  # the last one before the projection
+    projection = block.pw_proj.conv
+    # Roughly a unit's size after the ReLU, which a negative bias shrinks.
     activity = (norm.weight.abs() + norm.bias.clamp(max=0) / 2).clamp(min=0)
     units = (activity * projection.weight.norm(dim=0).flatten()).topk(count).indices
     _keep_outputs(nn.Sequential(block.pw_exp, block.dw_mid), units)
@@ -78,7 +84,7 @@ class SubjectNetwork(nn.Module):
             _narrow(block, count)
         self.widen = trunk[3]
         _keep_outputs(self.widen, self.widen[0].bn1.weight.abs().topk(EMBEDDING).indices)
-        # The trunk's own first stage is a third of its work, for features that a few photos can teach.
+        # The trunk's own first stage would be a third of the work. This cheaper one learns to imitate it.
         front = nn.Sequential(
             Standardize(), _conv(3, 32, 4, 4), _conv(32, 48, 3, 2), _depthwise(48, 3), _conv(48, STAGES[0])
         )
@@ -87,7 +93,9 @@ class SubjectNetwork(nn.Module):
         self.laterals = nn.ModuleList(
             _conv(inputs, outputs, relu=False) for inputs, outputs in zip(STAGES, (FINE, COARSE, COARSE), strict=True)
         )
-        self.merge_32, self.merge_16, self.narrow = Block(COARSE), Block(COARSE), _conv(COARSE, FINE, relu=False)
+        self.merge_32 = Block(COARSE)
+        self.merge_16 = Block(COARSE)
+        self.narrow = _conv(COARSE, FINE, relu=False)
         self.merge_8 = nn.Sequential(Block(FINE), _depthwise(FINE, 3), nn.ReLU())
         self.head = nn.Conv2d(FINE, len(MAPS), 1)
 
@@ -95,8 +103,10 @@ class SubjectNetwork(nn.Module):
         """The stages' outputs -> the maps' logits, the embedding, and the merged features at stride 16."""
         embedding = self.widen(stages[-1]).mean((2, 3), keepdim=True)
         at_8, at_16, at_32 = (lateral(stage) for lateral, stage in zip(self.laterals, stages, strict=True))
-        merged = self.merge_16(at_16 + _doubled(self.merge_32(at_32 + self.context(embedding))))
-        return self.head(self.merge_8(at_8 + _doubled(self.narrow(merged)))), embedding.flatten(1), merged
+        merged_32 = self.merge_32(at_32 + self.context(embedding))
+        merged_16 = self.merge_16(at_16 + _doubled(merged_32))
+        merged_8 = self.merge_8(at_8 + _doubled(self.narrow(merged_16)))
+        return self.head(merged_8), embedding.flatten(1), merged_16
 
     def forward(self, photos: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """[B, 192, 192, 3] -> maps [B, MAPS, 24, 24] from 0 to 1, an embedding, and features [B, 12, 12, 160]."""
@@ -106,4 +116,5 @@ class SubjectNetwork(nn.Module):
 
 
 def outputs_of(stages: nn.Sequential, x: torch.Tensor) -> list[torch.Tensor]:
+    """Each stage's output, where each takes that of the one before."""
     return [x := stage(x) for stage in stages]
