@@ -56,7 +56,7 @@ struct Box {
   double left, top, right, bottom;
 };
 
-// A photo's place on the canvas: one row of the `cards` array of collage_engine.layout.geometry.
+// A photo's place on the canvas: one record of the dtype `_native.CARD`.
 struct Card {
   double x, y, width, height;  // centre and size, in canvas units
   double angle;                // radians, clockwise

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "arrange/autocrop.h"
 #include "arrange/price.h"
 #include "cuda.h"
 #include "raster/raster_elements.h"
@@ -181,7 +180,6 @@ void launch(const Job& job, const void* memory, Stream stream) {
 template void launch(const RasterJob&, const void*, Stream);
 template void launch(const WindowJob<uint8_t>&, const void*, Stream);
 template void launch(const WindowJob<float>&, const void*, Stream);
-template void launch(const AutoCropJob&, const void*, Stream);
 template void launch(const PriceJob&, const void*, Stream);
 
 }  // namespace collage::cuda

@@ -12,8 +12,7 @@ import numpy as np
 Buffer: TypeAlias = Any
 
 HAS_CUDA: bool
-SHAPES: int
-SHAPE_STEP: float
+CARD: np.dtype  # see collage_engine.layout.geometry
 
 class Launch:
     @property
@@ -31,19 +30,18 @@ def cuda_synchronize(device: int) -> None:
 
 def rasterize(
     photos: Sequence[Buffer],  # B * N of [h, w, 3] uint8
-    cards: np.ndarray,  # [B, N, 14], see collage_engine.layout.geometry
+    cards: np.ndarray,  # [B, N] of CARD
     views: np.ndarray,  # [B, 4]
     pixels: Buffer,  # out: [B, H, W, 3] uint8, laid on the background
     *,
-    owners: Buffer | None = None,  # out: [B, H, W] int16, the card that shows or -1
     alpha: Buffer | None = None,  # out: [B, H, W] uint8
     draft: bool = False,  # a tent filter in place of Lanczos, and no snapping to pixels
-    border: float = 0,
+    frame: float = 0,
     corner: float = 0,
     shadow: float = 0,
     gutter: float = 0,  # what lies between upright cards, so that it can be made a whole number of pixels
-    caption_band: float = 0,  # by which the bottom border is deeper
-    border_colour: Sequence[int] = ...,
+    caption_band: float = 0,  # by which the bottom frame is deeper
+    frame_colour: Sequence[int] = ...,
     background: Sequence[int] | None = ...,  # None draws over what `pixels` holds
     clip: Sequence[float] | None = None,  # the box of the canvas that cards and shadows may touch
     masks: Sequence[tuple[Buffer, Any] | None] = (),  # B * N: [h, w] uint8, and its box in shares of the card
@@ -58,33 +56,77 @@ def cut_windows(
     *,
     launch: Launch = ...,
 ) -> None: ...
-def measure_views(
-    cards: np.ndarray,  # [B, N, 14]
-    maps: Buffer,  # [B, N, 24, 24] float32
-    views: np.ndarray,  # [B, V, 4]
-    *,
-    owners: Buffer | None = None,  # [B, H, W] int16, over the whole canvas
-    canvas: Sequence[float] = ...,
-    border: float = 0,
-    launch: Launch = ...,
-) -> tuple[np.ndarray, np.ndarray]:
-    """[B, N, V, 2]: the sum of each map that shows, and the share of each photo. [B, V]: the blank share."""
 
-def fit_crops(profiles: np.ndarray, frames: np.ndarray, *, launch: Launch = ...) -> np.ndarray:
-    """Profiles [M, 53] and frames [M, 5] (aspect, hidden shares) -> [M, 5]: the crop's box and its cost."""
+# The structured dtypes of csrc/arrange/records.h, moves.h and board.h.
+TERMS: np.dtype
+POSE: np.dtype
+TARGET: np.dtype
+RULES: np.dtype
+MOVE: np.dtype
+CARD_FEATURES: np.dtype
+MASK_SIDE: int
+MAX_KEPT_BOXES: int
+MOST_WHOLE_PHOTOS: int
 
-def search_grid(
-    wishes: np.ndarray, canvas: Sequence[float], seeds: Sequence[int], *, launch: Launch = ...
-) -> tuple[np.ndarray, np.ndarray]:
-    """Wishes [B, N, 49] -> sides [B, N, 4] and seams [B, N + 3]."""
+def find_blobs(map: np.ndarray, level: float) -> np.ndarray:
+    """Each connected set of a [24, 24] map's cells above `level`: its `box` in shares, its `peak` and its `mass`."""
 
-def fit_seams(
-    wishes: np.ndarray, sides: np.ndarray, seams: np.ndarray, *, launch: Launch = ...
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The fitted seams, each cell's cost apart from its crop [B, N], and each grid's whole cost [B]."""
+class Problem:
+    def __init__(
+        self,
+        targets: np.ndarray,  # [N] of TARGET
+        maps: np.ndarray,  # [N, 24, 24]: what it costs to lose each cell
+        rules: np.ndarray,  # one RULES
+        weights: np.ndarray,  # one TERMS
+        mask: np.ndarray | None = None,  # [MASK_SIDE, MASK_SIDE] over the canvas
+    ) -> None: ...
+    def price(self, poses: np.ndarray, *, maps: Buffer | None = None, launch: Launch = ...) -> np.ndarray:
+        """Poses [V, N] -> [V, N]: each card's `costs` by term, their `total` and its `visible_area`.
 
-def tabulate_moves(wishes: np.ndarray, cells: np.ndarray, canvas: Sequence[float]) -> np.ndarray:
-    """[B, N, N]: what each photo would cost in each cell."""
+        `maps` stand in for the problem's own, and the kernel runs where they are.
+        """
+
+    def fit_crops(self, poses: np.ndarray, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The poses [N] with their best crops, and those crops' costs. `hidden` [N, 4] is in shares of each card."""
+
+class GridSearch:
+    def __init__(self, problem: Problem, hidden: float = 0, *, launch: Launch = ...) -> None: ...
+    def search(self, seed: int, chains: int, *, launch: Launch = ...) -> np.ndarray:
+        """[N, 4]: the cells of the best slicing tree found. A card is its cell less half a gap at each side."""
+
+    def fit_seams(self, sides: Any, seams: Any) -> np.ndarray:
+        """Slides seams [N + 3] to suit the photos, and returns the cells. `sides` [N, 4] are indices into them."""
+
+    def price(self, cells: np.ndarray) -> float:
+        """The objective's cost of upright cards in these cells."""
+
+    def estimate(self, cells: np.ndarray) -> np.ndarray:
+        """[N, cells]: about what each photo would cost in each cell."""
+
+class Board:
+    """Free cards, priced incrementally. One thread at a time may use it."""
+
+    def __init__(self, problem: Problem, poses: np.ndarray) -> None: ...
+    @property
+    def poses(self) -> np.ndarray: ...
+    @property
+    def cost(self) -> float: ...
+    @property
+    def moves_priced(self) -> int: ...
+    def observe(self, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[N] of CARD_FEATURES, with the gains of one MOVE's amounts; and [N, N], who covers whom."""
+
+    def attempt(self, moves: np.ndarray, least_gain: float = 0) -> np.ndarray:
+        """Makes each card's MOVE in turn, if it gains more than `least_gain`. Returns what each would gain."""
+
+    def anneal(
+        self, sizes: np.ndarray, moves: int, temperatures: Sequence[float], scales: Sequence[float], seed: int
+    ) -> None: ...
+    def cut_depths(self) -> np.ndarray:
+        """[N, MAX_KEPT_BOXES]: how much of each kept box is lost, in shares of its size."""
+
+    def close_holes(self) -> None: ...
+    def uncover_kept_boxes(self, card: int) -> None: ...
 
 def decode_reduced_jpeg(
     content: bytes,

@@ -2,7 +2,6 @@
 #include <array>
 #include <optional>
 
-#include "arrange/autocrop.h"
 #include "bindings/buffer.h"
 #include "host_executor.h"
 #include "raster/raster_elements.h"
@@ -21,9 +20,33 @@ bool in_unit_square(const Box& box) {
 bool touches_unit_square(const Box& box) { return box.left < 1 && box.top < 1 && box.right > 0 && box.bottom > 0; }
 bool is_length(double value) { return value >= 0 && value <= 1e3; }
 
+// Card's fields, with each pair and box as a short array.
+py::dtype card_dtype() {
+  py::list names, formats, offsets;
+  const auto add = [&](const char* name, const char* format, size_t offset) {
+    names.append(name);
+    formats.append(format);
+    offsets.append(offset);
+  };
+  add("centre", "2f8", offsetof(Card, x));
+  add("size", "2f8", offsetof(Card, width));
+  add("angle", "f8", offsetof(Card, angle));
+  add("layer", "f8", offsetof(Card, layer));
+  add("crop", "4f8", offsetof(Card, crop));
+  add("feather", "4f8", offsetof(Card, feather));
+  return py::dtype(names, formats, offsets, sizeof(Card));
+}
+
+// The records as a table of numbers, one row each.
+Table<double> card_table(py::handle cards) {
+  py::array records = py::array::ensure(cards, py::array::c_style);
+  require(records && records.dtype().equal(card_dtype()), "cards", "must have the dtype CARD");
+  require_shape(records.shape(), records.ndim(), {kAny, kAny}, "cards");
+  return records.view("f8").reshape({records.shape(0), records.shape(1), kColumns<Card, double>});
+}
+
 const Card* checked_cards(const Table<double>& table) {
   const Card* cards = rows_of<Card>(table, {kAny, kAny, kColumns<Card, double>}, "cards");
-  require(table.shape(1) <= INT16_MAX, "cards", "are too many");
   for (const Card* card = cards; card < cards + table.shape(0) * table.shape(1); ++card) {
     const Box& feather = card->feather;
     require(card->width > kLeast && card->height > kLeast, "a card", "has no area");
@@ -81,11 +104,12 @@ std::vector<Decal> checked_fills(const std::vector<py::object>& fills, size_t ca
   return decals;
 }
 
-void rasterize(const std::vector<py::object>& photos, const Table<double>& cards, const Table<double>& views,
-               py::handle pixels, py::handle owners, py::handle alpha, bool draft, float border, float corner,
-               float shadow, double gutter, float caption_band, Colour border_colour, std::optional<Colour> background,
+void rasterize(const std::vector<py::object>& photos, py::handle card_records, const Table<double>& views,
+               py::handle pixels, py::handle alpha, bool draft, float frame, float corner, float shadow, double gutter,
+               float caption_band, Colour frame_colour, std::optional<Colour> background,
                const std::optional<Table<double>>& clip, const std::vector<std::optional<Mask>>& masks,
                const std::vector<py::object>& fills, bool blend, const Launch& launch) {
+  const Table<double> cards = card_table(card_records);
   RasterJob job{};
   job.cards = checked_cards(cards);
   job.collages = int(cards.shape(0));
@@ -95,8 +119,6 @@ void rasterize(const std::vector<py::object>& photos, const Table<double>& cards
   job.pixels = out.output<uint8_t>({job.collages, kAny, kAny, 3}, out.on_device);
   job.height = int(out.shape[1]);
   job.width = int(out.shape[2]);
-  if (!owners.is_none())
-    job.owners = Buffer(owners, "owners", launch).output<int16_t>({job.collages, job.height, job.width}, out.on_device);
   if (!alpha.is_none())
     job.alpha = Buffer(alpha, "alpha", launch).output<uint8_t>({job.collages, job.height, job.width}, out.on_device);
 
@@ -120,10 +142,10 @@ void rasterize(const std::vector<py::object>& photos, const Table<double>& cards
   job.gutter = gutter;
   if (clip) job.clip = checked_boxes(*clip, {4}, "the clip");
 
-  require(is_length(border) && is_length(caption_band) && is_length(corner) && is_length(shadow),
-          "a border, corner or shadow", "is out of range");
-  job.finish = {border, caption_band, corner, shadow, {}, {}};
-  std::copy(border_colour.begin(), border_colour.end(), job.finish.frame_colour);
+  require(is_length(frame) && is_length(caption_band) && is_length(corner) && is_length(shadow),
+          "a frame, corner or shadow", "is out of range");
+  job.finish = {frame, caption_band, corner, shadow, {}, {}};
+  std::copy(frame_colour.begin(), frame_colour.end(), job.finish.frame_colour);
   job.over_pixels = !background;
   if (background) std::copy(background->begin(), background->end(), job.finish.background);
   job.filter = draft ? Filter::kTent : Filter::kLanczos;
@@ -135,15 +157,20 @@ void cut_windows_of(const Buffer& sources, const Table<double>& windows, const B
   WindowJob<Value> job{};
   job.sources = sources.strided<Value>({kAny, kAny, kAny, kAny}, out.on_device);
   const auto stride = [&](int axis) { return sources.strides[axis] / py::ssize_t(sizeof(Value)); };
-  job.batch_stride = stride(0), job.row_stride = stride(1), job.pixel_stride = stride(2);
-  job.batch = int(sources.shape[0]), job.height = int(sources.shape[1]);
-  job.width = int(sources.shape[2]), job.channels = int(sources.shape[3]);
+  job.batch_stride = stride(0);
+  job.row_stride = stride(1);
+  job.pixel_stride = stride(2);
+  job.batch = int(sources.shape[0]);
+  job.height = int(sources.shape[1]);
+  job.width = int(sources.shape[2]);
+  job.channels = int(sources.shape[3]);
   job.windows = checked_boxes(windows, {job.batch, kAny, 4}, "windows");
   require(std::all_of(job.windows, job.windows + windows.size() / 4, in_unit_square), "a window",
           "is outside its source");
   job.count = int(windows.shape(1));
   job.out = out.output<float>({job.batch, job.count, kAny, kAny, job.channels}, out.on_device);
-  job.rows = int(out.shape[2]), job.columns = int(out.shape[3]);
+  job.rows = int(out.shape[2]);
+  job.columns = int(out.shape[3]);
   dispatch(job, out.on_device, job.out, launch);
 }
 
@@ -152,43 +179,17 @@ void cut_windows(py::handle sources, const Table<double>& windows, py::handle ou
   (from.holds<uint8_t>() ? cut_windows_of<uint8_t> : cut_windows_of<float>)(from, windows, to, launch);
 }
 
-py::tuple measure_views(const Table<double>& cards, py::handle maps, const Table<double>& views, py::handle owners,
-                        std::array<double, 2> canvas, float border, const Launch& launch) {
-  AutoCropJob job{};
-  job.cards = checked_cards(cards);
-  job.collages = int(cards.shape(0));
-  job.count = int(cards.shape(1));
-  const Buffer importance(maps, "maps", launch);
-  job.maps = importance.packed<float>({job.collages, job.count, kMapSide, kMapSide}, importance.on_device);
-  job.views = checked_boxes(views, {job.collages, kAny, 4}, "views");
-  job.view_count = int(views.shape(1));
-  job.canvas = {0, 0, canvas[0], canvas[1]}, job.border = border;
-  require(has_area(job.canvas) && is_length(canvas[0] + canvas[1]) && is_length(border), "the canvas or border",
-          "is out of range");
-  if (!owners.is_none()) {
-    const Buffer owner_map(owners, "owners", launch);
-    job.owners = owner_map.packed<int16_t>({job.collages, kAny, kAny}, importance.on_device);
-    job.height = int(owner_map.shape[1]), job.width = int(owner_map.shape[2]);
-  }
-  Table<float> shown({job.collages, job.count, job.view_count, 2}), blank({job.collages, job.view_count});
-  job.shown = shown.mutable_data(), job.blank = blank.mutable_data();
-  std::fill_n(job.blank, blank.size(), 0.f);
-  dispatch(job, importance.on_device, job.maps, launch);
-  return py::make_tuple(shown, blank);
-}
-
 }  // namespace
 
 void bind_pixel_kernels(py::module_& module) {
   using namespace py::literals;
+  module.attr("CARD") = card_dtype();
   module.def("rasterize", rasterize, "photos"_a, "cards"_a, "views"_a, "pixels"_a, py::kw_only(),
-             "owners"_a = py::none(), "alpha"_a = py::none(), "draft"_a = false, "border"_a = 0, "corner"_a = 0,
-             "shadow"_a = 0, "gutter"_a = 0, "caption_band"_a = 0, "border_colour"_a = Colour{255, 255, 255},
-             "background"_a = Colour{255, 255, 255}, "clip"_a = py::none(), "masks"_a = py::tuple(),
-             "fills"_a = py::tuple(), "blend"_a = false, "launch"_a = Launch{});
+             "alpha"_a = py::none(), "draft"_a = false, "frame"_a = 0, "corner"_a = 0, "shadow"_a = 0, "gutter"_a = 0,
+             "caption_band"_a = 0, "frame_colour"_a = Colour{255, 255, 255}, "background"_a = Colour{255, 255, 255},
+             "clip"_a = py::none(), "masks"_a = py::tuple(), "fills"_a = py::tuple(), "blend"_a = false,
+             "launch"_a = Launch{});
   module.def("cut_windows", cut_windows, "sources"_a, "windows"_a, "out"_a, py::kw_only(), "launch"_a = Launch{});
-  module.def("measure_views", measure_views, "cards"_a, "maps"_a, "views"_a, py::kw_only(), "owners"_a = py::none(),
-             "canvas"_a = std::array<double, 2>{1, 1}, "border"_a = 0, "launch"_a = Launch{});
 }
 
 }  // namespace collage

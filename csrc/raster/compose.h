@@ -15,12 +15,12 @@ constexpr float kLeastWeight = 1.f / 1024;
 HOST_DEVICE float lerp(float from, float to, float share) { return from + (to - from) * share; }
 
 // The two samples on either side of a position, and the share of the second.
-struct Between {
+struct TexelPair {
   int first, second;
   float share;
 };
 
-HOST_DEVICE Between between(float position, int count) {
+HOST_DEVICE TexelPair between(float position, int count) {
   const float inside = clamp(position, 0.f, float(count - 1));
   const int first = int(inside);
   return {first, lesser(first + 1, count - 1), inside - float(first)};
@@ -29,8 +29,8 @@ HOST_DEVICE Between between(float position, int count) {
 // Bilinear interpolation, down and then across.
 template <int kChannels>
 HOST_DEVICE void sample_decal(const PlacedDecal& decal, float x, float y, float* levels) {
-  const Between column = between(decal.column.at(x, y), decal.width);
-  const Between row = between(decal.row.at(x, y), decal.height);
+  const TexelPair column = between(decal.column.at(x, y), decal.width);
+  const TexelPair row = between(decal.row.at(x, y), decal.height);
   const uint8_t* upper = decal.levels + size_t(row.first) * decal.width * kChannels;
   const uint8_t* lower = decal.levels + size_t(row.second) * decal.width * kChannels;
   for (int c = 0; c < kChannels; ++c) {
@@ -151,10 +151,6 @@ HOST_DEVICE Mix blended_mix(const CardPlan& card, float x, float y, float mask, 
 
 HOST_DEVICE uint8_t mix_level(const Mix& mix, uint8_t below, uint8_t photo, float frame) {
   return uint8_t(lesser(int(below * mix.keep + photo * mix.photo + frame * mix.frame + 0.5f), 255));
-}
-
-HOST_DEVICE bool takes_pixel(const Mix& mix, int16_t owner) {
-  return mix.photo >= 0.5f || (owner < 0 && mix.photo > 0);
 }
 
 // A blended pixel is opaque if any card has weight there.

@@ -50,7 +50,6 @@ struct RasterJob {
   double gutter;     // between upright cards, in canvas units; it is drawn as a whole number of pixels
   bool over_pixels;  // the output already holds a backdrop, which takes the place of the background colour
   uint8_t* pixels;   // [collages, height, width, 3]
-  int16_t* owners;   // [collages, height, width] or null: the card that shows, or -1
   uint8_t* alpha;    // [collages, height, width] or null
 };
 
@@ -85,7 +84,6 @@ struct PlacedDecal : Decal {
 
 struct CardPlan {
   Photo photo;
-  int index;
   bool blend;
   float shades_cards;  // 1, or 0 where all cards share a layer and only the background takes shadows
   Finish finish;

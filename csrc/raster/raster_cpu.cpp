@@ -116,12 +116,11 @@ VECTORISED void scale_band(const CardPlan& card, int top, Span columns, uint8_t*
   if (card.fill.levels) fill_band(card, top, rows, columns, scratch);
 }
 
-// The row that is being drawn. All but `owners` has room to spare for whole blocks.
+// The row that is being drawn. Each line has room to spare for whole blocks.
 struct Row {
   int y;
   uint8_t* pixels;  // premultiplied
   float* alpha;
-  int16_t* owners;
   uint8_t* slid;   // a texture row after the first shear
   uint8_t* photo;  // and after both
   float* mask;     // a card's mask under each pixel
@@ -155,7 +154,7 @@ void sample_mask(const CardPlan& card, Row row, Span span) {
     for (int x = span.left; x < span.right; ++x) row.mask[x] = mask_at(card, float(x), y);
     return;
   }
-  const Between rows = between(mask.row.at(0, y), mask.height);
+  const TexelPair rows = between(mask.row.at(0, y), mask.height);
   const uint8_t* upper = mask.levels + size_t(rows.first) * mask.width;
   const uint8_t* lower = mask.levels + size_t(rows.second) * mask.width;
   const int first = between(mask.column.at(float(span.left), y), mask.width).first;
@@ -164,7 +163,7 @@ void sample_mask(const CardPlan& card, Row row, Span span) {
     row.mask_row[column] = lerp(upper[column], lower[column], rows.share);
 #pragma omp simd
   for (int x = span.left; x < span.right; ++x) {
-    const Between columns = between(mask.column.at(float(x), y), mask.width);
+    const TexelPair columns = between(mask.column.at(float(x), y), mask.width);
     row.mask[x] = lerp(row.mask_row[columns.first], row.mask_row[columns.second], columns.share);
   }
 }
@@ -211,8 +210,6 @@ void mix_span(const CardPlan& card, Row row, Span span, const uint8_t* photo, co
       row.alpha[left + k] = k < count ? mix.alpha : alpha;
     }
     lanes.apply(row.pixels + left * 3, photo ? photo + (left - span.left) * 3 : kNoPhoto, frame_colour);
-    for (int k = 0; row.owners && k < lesser(count, kLanes); ++k)
-      if (takes_pixel({0, lanes.photo[k], 0, 0}, row.owners[left + k])) row.owners[left + k] = int16_t(card.index);
   }
 }
 
@@ -231,7 +228,6 @@ void draw_run(const CardPlan& card, const ColumnShear& shear, uint8_t* scratch, 
                : mix_span<false>(card, row, span, levels, frame_colour);
   std::copy(photo_from(solid.left), photo_from(solid.right), row.pixels + solid.left * 3);
   std::fill(row.alpha + solid.left, row.alpha + solid.right, 1.f);
-  if (row.owners) std::fill(row.owners + solid.left, row.owners + solid.right, int16_t(card.index));
 }
 
 // Lays the row on `behind`, a row of the background.
@@ -284,13 +280,11 @@ VECTORISED void draw_rows(const RasterJob& job, const CardPlan* cards, const Car
   for (int y = task.rows.top; y < task.rows.bottom; ++y) {
     const size_t start = (task.collage * job.height + y) * width;
     uint8_t* const out = job.pixels + start * 3;
-    int16_t* const owners = job.owners ? job.owners + start : nullptr;
     // Lanes past a row's end rewrite the bytes that follow, which is harmless only if this task owns them.
     const bool in_place = y + 1 < task.rows.bottom && width >= kLanes;
     const Row row{y,
                   in_place ? out : lines.pixels.data(),
                   lines.alpha.data(),
-                  owners,
                   lines.slid.data(),
                   lines.photo.data(),
                   lines.mask.data(),
@@ -298,7 +292,6 @@ VECTORISED void draw_rows(const RasterJob& job, const CardPlan* cards, const Car
     if (job.over_pixels) std::copy_n(out, bytes, lines.behind.data());
     std::fill_n(row.pixels, bytes, 0);
     std::fill_n(row.alpha, width, 0.f);
-    if (owners) std::fill_n(owners, width, int16_t(-1));
     for (; run != task.runs.end() && run->y == y; ++run)
       draw_run(cards[run->card], works[run->card].shear, scratch, row, *run, frame_colour);
     if (job.blend) std::transform(row.alpha, row.alpha + width, row.alpha, alpha_of_weights);

@@ -103,7 +103,6 @@ struct DrawTile {
 
   struct Pixel {
     float alpha;
-    int16_t owner;
     uint8_t levels[3];
   };
 
@@ -153,7 +152,6 @@ struct DrawTile {
       for (int c = 0; c < 3; ++c)
         pixel.levels[c] = mix_level(mix, pixel.levels[c], photo[c], card.finish.frame_colour[c]);
       pixel.alpha = mix.alpha;
-      if (takes_pixel(mix, pixel.owner)) pixel.owner = int16_t(card.index);
     });
   }
 
@@ -164,7 +162,7 @@ struct DrawTile {
     int lowest = job.count - 1;
     while (lowest > 0 && !hides(own[lowest], tile)) --lowest;
 
-    each_pixel(block, tile, [&](int i, int, int) { shared.pixels[i] = {0, -1, {0, 0, 0}}; });
+    each_pixel(block, tile, [&](int i, int, int) { shared.pixels[i] = {}; });
     for (int k = lowest; k < job.count; ++k)
       if (!own[k].touched.within(tile).empty()) lay(own[k], tile, block, shared);
     each_pixel(block, tile, [&](int i, int x, int y) {
@@ -174,7 +172,6 @@ struct DrawTile {
       uint8_t* out = job.pixels + at * 3;
       for (int c = 0; c < 3; ++c)
         out[c] = over_background(pixel.levels[c], alpha, job.over_pixels ? out[c] : job.finish.background[c]);
-      if (job.owners) job.owners[at] = pixel.owner;
       if (job.alpha) job.alpha[at] = alpha_level(alpha);
     });
   }

@@ -223,7 +223,6 @@ RasterPlan plan_raster(const RasterJob& job, Rows rows) {
                       std::all_of(cards, cards + job.count, [](const Card& card) { return card.angle == 0; });
     for (int index : order) {
       CardPlan card = plan_card(job, first + index, view, snap);
-      card.index = index;
       card.shades_cards = cards[order.front()].layer != cards[order.back()].layer;
       reserve_scratch(card, plan.scratch_bytes);
       plan.cards.push_back(card);

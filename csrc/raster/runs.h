@@ -51,7 +51,7 @@ inline Span narrowed(Span span, const Ramp& ramp, int y, Range range) {
 // The longest part of `span` in row y where a mask is at its top level. A tilted mask is not searched.
 inline Span solid_in_mask(Span span, const PlacedDecal& mask, int y) {
   if (mask.row.per_x != 0) return {span.left, span.left};
-  const Between row = between(mask.row.at(0, float(y)), mask.height);
+  const TexelPair row = between(mask.row.at(0, float(y)), mask.height);
   const uint8_t* upper = mask.levels + size_t(row.first) * mask.width;
   const uint8_t* lower = mask.levels + size_t(row.second) * mask.width;
   Span longest{0, 0};

@@ -33,11 +33,11 @@ def ranks(values: np.ndarray) -> np.ndarray:
 
 
 def cards_of(poses: np.ndarray, aspects: np.ndarray) -> np.ndarray:
-    """The rows that the rasterizer takes."""
-    cards = np.zeros((len(poses), geometry.COLUMNS))
-    cards[:, geometry.CENTRE] = np.stack([poses["x"], poses["y"]], -1)
-    cards[:, geometry.SIZE] = np.stack([poses["width"], poses["height"]], -1)
-    cards[:, geometry.ANGLE] = poses["angle"]
-    cards[:, geometry.LAYER] = np.unique(poses["layer"], return_inverse=True)[1]
-    cards[:, geometry.CROP] = crops_of(poses, aspects)
+    """The records that the rasterizer takes."""
+    cards = np.zeros(len(poses), geometry.CARD)
+    cards["centre"] = np.stack([poses["x"], poses["y"]], -1)
+    cards["size"] = np.stack([poses["width"], poses["height"]], -1)
+    cards["angle"] = poses["angle"]
+    cards["layer"] = np.unique(poses["layer"], return_inverse=True)[1]
+    cards["crop"] = crops_of(poses, aspects)
     return cards

@@ -1,5 +1,6 @@
 """An arranged collage, and the layout that stores it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -83,12 +84,10 @@ def stored_cards(
     problem: Problem, poses: np.ndarray, subjects: Sequence[float | None], faces: Sequence[float | None]
 ) -> tuple[Card, ...]:
     rows = cards_of(poses, problem.aspects)
-    rows[:, geometry.CENTRE] += problem.look.origin
-    rows[:, geometry.ANGLE] = np.degrees(rows[:, geometry.ANGLE])
+    rows["centre"] += problem.look.origin
     cards = []
-    for photo, row, subject, face in zip(problem.photos, (rows.round(11) + 0.0).tolist(), subjects, faces, strict=True):
-        place = Place(
-            tuple(row[geometry.CENTRE]), tuple(row[geometry.SIZE]), row[geometry.ANGLE], int(row[geometry.LAYER])
-        )
-        cards.append(Card(photo, place, tuple(row[geometry.CROP]), subject, face))
+    for photo, row, subject, face in zip(problem.photos, rows, subjects, faces, strict=True):
+        degrees = round(math.degrees(row["angle"]), 11) + 0.0
+        place = Place(rounded(row["centre"]), rounded(row["size"]), degrees, int(row["layer"]))
+        cards.append(Card(photo, place, rounded(row["crop"]), subject, face))
     return tuple(cards)

@@ -70,7 +70,7 @@ def cover(image: Buffer, pixels: Buffer, launch: _native.Launch) -> None:
     image_size = np.array(image.shape[1::-1])
     shown = card.contained(image_size, np.array(pixels.shape[2] / pixels.shape[1])) / image_size
     row = card.WHOLE_PHOTO.copy()
-    row[card.CROP] = card.boxes_around(card.centres(card.UNIT_BOX), shown)
+    row["crop"] = card.boxes_around(card.centres(card.UNIT_BOX), shown)
     is_blur = image_size.max() <= BLUR_SIDE  # it has no detail for the slower filter to keep
     _native.rasterize([image], row[None, None], card.UNIT_BOX[None], pixels, draft=is_blur, launch=launch)
 
@@ -80,9 +80,8 @@ def _blur_of_photos(layout: LayoutRecord) -> np.ndarray:
     cards = layout.card_array()
     steps = (np.arange(SIGNATURE_SIDE) + 0.5) / SIGNATURE_SIDE - 0.5
     grid = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
-    points = card.to_canvas(cards, grid * cards[:, None, card.SIZE]).reshape(-1, 2)
-    signatures = bytes.fromhex("".join(entry.photo.signature for entry in layout.cards))
-    colours = np.frombuffer(signatures, np.uint8).reshape(-1, 3).astype(float)
+    points = card.to_canvas(cards, grid * cards["size"][:, None]).reshape(-1, 2)
+    colours = np.concatenate([entry.photo.colours for entry in layout.cards])
 
     # The cards are spread out to the page's edges, where most of the backdrop shows.
     extent = card.sizes(np.array(layout.view)) / layout.long_side

@@ -7,7 +7,6 @@ from pathlib import PurePath
 
 import numpy as np
 
-from collage_engine.draw.seams import importance_of
 from collage_engine.draw.text import Block, fit
 from collage_engine.errors import OptionError
 from collage_engine.layout import geometry as card
@@ -76,7 +75,7 @@ def _clock_times(times: Sequence[float]) -> list[str]:
 
 def place_captions(layout: LayoutRecord, font: Font) -> Iterator[Caption]:
     cards = layout.card_array()
-    typical_side = math.sqrt(np.median(cards[:, card.SIZE].prod(-1)))
+    typical_side = math.sqrt(np.median(cards["size"].prod(-1)))
     label_size = np.clip(LABEL_SIZE * typical_side, *LABEL_SIZE_LIMITS * layout.long_side)
     for k, entry in enumerate(layout.cards):
         text = font.checked(layout.captions.get(entry.photo.index, ""), f"the caption of {entry.photo.name}")
@@ -87,8 +86,8 @@ def place_captions(layout: LayoutRecord, font: Font) -> Iterator[Caption]:
 
 def _in_band(layout: LayoutRecord, cards: np.ndarray, k: int, font: Font, text: str) -> Caption | None:
     """In the longest stretch of the bottom frame that nothing covers."""
-    width, height = cards[k, card.SIZE]
-    depth = layout.frame_width + layout.caption_band
+    width, height = cards["size"][k]
+    depth = layout.frame + layout.caption_band
     x = np.linspace(-width / 2, width / 2, SAMPLES)
     y = height / 2 + depth * np.array([0.25, 0.75])
     is_free = _is_free(layout, cards, k, x, y).all(0)
@@ -106,7 +105,7 @@ def _in_band(layout: LayoutRecord, cards: np.ndarray, k: int, font: Font, text: 
 
 def _on_photo(layout: LayoutRecord, cards: np.ndarray, k: int, font: Font, text: str, size: float) -> Caption:
     """As low and central as it can lie, clear of other cards and of faces."""
-    extent = cards[k, card.SIZE]
+    extent = cards["size"][k]
     shares = (np.arange(SAMPLES) + 0.5) / SAMPLES
     x, y = np.outer(extent, shares - 0.5)
     is_free = _is_free(layout, cards, k, x, y)
@@ -115,8 +114,8 @@ def _on_photo(layout: LayoutRecord, cards: np.ndarray, k: int, font: Font, text:
     block = fit(font, [(text, size)], LABEL_WIDTH * width, LABEL_HEIGHT * height)
     plate = np.array([block.width, block.height]) + 2 * LABEL_PADDING * block.size
 
-    importance = importance_of(layout.cards[k].photo)
-    left, top, right, bottom = cards[k, card.CROP] * len(importance)
+    importance = layout.cards[k].photo.importance_map()
+    left, top, right, bottom = cards["crop"][k] * len(importance)
     rows = (top + shares * (bottom - top)).clip(0, len(importance) - 1).astype(int)
     columns = (left + shares * (right - left)).clip(0, len(importance) - 1).astype(int)
     costs = np.maximum(importance[rows][:, columns] - HARMLESS_IMPORTANCE, 0) + COST_OF_BEING_COVERED * ~is_free
@@ -139,15 +138,15 @@ def _is_free(layout: LayoutRecord, cards: np.ndarray, k: int, x: np.ndarray, y: 
     points = card.to_canvas(cards[k], np.stack(np.meshgrid(x, y), -1).reshape(-1, 2))
     page = card.intersection(layout.trimmed_view, np.array(layout.clip or layout.view))
 
-    layers = cards[:, card.LAYER]
+    layers = cards["layer"]
     order = np.arange(len(cards))
     # In a blend, any overlap is a seam.
     covers = order != k if layout.seam else (layers > layers[k]) | ((layers == layers[k]) & (order > k))
-    frames = layout.frame_width + np.array([0, 0, 0, layout.caption_band])
-    reach = np.hypot(*cards[:, card.SIZE].T) / 2 + 2 * frames.max()
-    is_near = np.hypot(*(cards[:, card.CENTRE] - cards[k, card.CENTRE]).T) < reach + reach[k]
+    frames = layout.frame + np.array([0, 0, 0, layout.caption_band])
+    reach = np.hypot(*cards["size"].T) / 2 + 2 * frames.max()
+    is_near = np.hypot(*(cards["centre"] - cards["centre"][k]).T) < reach + reach[k]
     others = cards[covers & is_near]
-    outlines = card.grown(card.boxes_around(0 * others[:, card.CENTRE], others[:, card.SIZE]), frames)
+    outlines = card.grown(card.boxes_around(0 * others["centre"], others["size"]), frames)
     is_covered = _inside(outlines[:, None], card.from_canvas(others, points)).any(0)
     return (_inside(page, points) & ~is_covered).reshape(len(y), len(x))
 

@@ -20,7 +20,7 @@ PLAIN_TOLERANCE = 6  # levels
 
 def fill_for(row: np.ndarray, photo: Buffer, backend: Backend) -> Buffer | None:
     """None for a card whose crop lies inside its photo."""
-    left, top, right, bottom = row[card.CROP].tolist()
+    left, top, right, bottom = row["crop"].tolist()
     overreach = max(-left, -top, right - 1, bottom - 1)
     if overreach < LEAST_OVERREACH:
         return None

@@ -131,7 +131,6 @@ def _on_page(layout: AnyLayout, options: Options, margin: float, title: str, sub
         view=rounded(view),
         arranged_view=rounded(arranged),
         clip=_clip_of(layout),
-        frame=layout.frame_width,
         gap=gap,
         corner=corner,
         shadow=shadow,
@@ -156,7 +155,7 @@ def _clip_of(layout: LayoutRecord) -> tuple[float, float, float, float] | None:
     if layout.on_backdrop:
         return None
     corners = card.corners(layout.card_array())
-    bounds = card.grown(np.r_[corners.min((0, 1)), corners.max((0, 1))], layout.frame_width)
+    bounds = card.grown(np.r_[corners.min((0, 1)), corners.max((0, 1))], layout.frame)
     return rounded(arranged) if (card.OUTWARD * (bounds - arranged) > 1e-6).any() else None
 
 

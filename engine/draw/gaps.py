@@ -18,7 +18,7 @@ LEAST_SIDE_LEFT = 0.3  # of a card's side
 def is_tiled(layout: LayoutRecord) -> bool:
     """Whether the cards lie upright and side by side, with no frames."""
     cards = layout.card_array()
-    if layout.on_backdrop or layout.frame_width or cards[:, card.ANGLE].any():
+    if layout.on_backdrop or layout.frame or cards["angle"].any():
         return False
     boxes = card.upright_boxes(cards)
     overlaps = (card.sizes(card.intersection(boxes[:, None], boxes)) > ROUNDING).all(-1)
@@ -33,10 +33,10 @@ def with_gap(layout: AnyLayout, gap: float) -> AnyLayout:
         frame = 0.0
     else:
         # The frame grows inward, so that no card covers more of another and no hole opens.
-        growth = np.full((len(cards), 4), layout.frame_width - gap)
+        growth = np.full((len(cards), 4), layout.frame - gap)
         frame = gap
     boxes = card.grown(card.upright_boxes(cards), growth)
-    if (card.sizes(boxes) < LEAST_SIDE_LEFT * cards[:, card.SIZE]).any():
+    if (card.sizes(boxes) < LEAST_SIDE_LEFT * cards["size"]).any():
         raise OptionError("the gap leaves no room for the layout's smallest photo")
     moved = tuple(_in_box(entry, box, layout.cropped) for entry, box in zip(layout.cards, boxes, strict=True))
     return replace(layout, cards=moved, frame=frame, gap=gap / layout.long_side)

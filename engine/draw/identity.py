@@ -34,7 +34,7 @@ def _has_same_colours(photo: StoredPhoto, decoded: Decoded, backend: Backend) ->
     def signature(pixels: Buffer) -> np.ndarray:
         return signature_of(backend.upload(pixels), backend).reshape(-1, 3).astype(float)
 
-    expected = np.frombuffer(bytes.fromhex(photo.signature), np.uint8).reshape(-1, 3).astype(float)
+    expected = photo.colours.astype(float)
     found = signature(decoded.pixels)
     if decoded.alpha is not None:
         # The stored signature was taken on some background, perhaps another. What that can explain is no difference.

@@ -86,12 +86,12 @@ def paint(
             view[None],
             pixels,
             alpha=alpha,
-            border=layout.frame_width,
-            gutter=0 if layout.frame_width else layout.gap * layout.long_side,
+            frame=layout.frame,
+            gutter=0 if layout.frame else layout.gap * layout.long_side,
             caption_band=layout.caption_band,
             corner=layout.corner * layout.long_side,
             shadow=layout.shadow * layout.long_side,
-            border_colour=layout.shown_frame_colour,
+            frame_colour=layout.shown_frame_colour,
             background=(layout.background or WHITE) if backdrop is None else None,
             clip=layout.clip,
             masks=[sheet.mask for sheet in sheets],
@@ -148,9 +148,9 @@ def _sharp_photos(
 
 def _to_output(cards: np.ndarray, view: np.ndarray, zoom: float, photo_sizes: np.ndarray) -> np.ndarray:
     """[N, 2, 3]: from each photo's pixels to the output's."""
-    crops = cards[:, card.CROP]
-    scales = zoom * cards[:, card.SIZE] / (card.sizes(crops) * photo_sizes)
+    crops = cards["crop"]
+    scales = zoom * cards["size"] / (card.sizes(crops) * photo_sizes)
     linear = card.rotations(cards) * scales[:, None]
     crop_centres = np.einsum("nij,nj->ni", linear, card.centres(crops) * photo_sizes)
-    shifts = zoom * (cards[:, card.CENTRE] - view[:2]) - crop_centres
+    shifts = zoom * (cards["centre"] - view[:2]) - crop_centres
     return np.concatenate([linear, shifts[..., None]], -1)

@@ -131,7 +131,7 @@ def _claim(
     box, whole, extent = (part / grid.card_side for part in (box, whole, extent))
     seam /= grid.card_side
 
-    importance = _spread(importance_of(photo), whole, x, y, MAP_BLUR)
+    importance = _spread(photo.importance_map(), whole, x, y, MAP_BLUR)
     subject = importance / (importance + SUBJECT_LEVEL)
     head = np.interp(importance, HEAD_LEVELS, (0, 1))
     steps = np.ceil(card.sizes(extent) / WANDER_STEP).clip(1, CELLS_PER_CARD).astype(int) + 1
@@ -146,16 +146,12 @@ def _claim(
     ) / seam
     claim += np.log(room * (2 - room)) * max(1, EDGE_FADE / seam) / 3
 
-    for focus in getattr(photo, "focus", ()):
+    for focus in photo.focus:
         # Interpolation reaches one cell, so the box is held that much further.
         held = card.grown(card.box_within(whole, np.array(focus)), grid.cell.max() / grid.card_side)
         outside = -_depth(held, np.ones(4, bool), x, y, 0)
         claim += np.where(outside <= 0, FOCUS_CLAIM, HEAD_PUSH * room * np.exp(-np.abs(outside) / FOCUS_FADE) / seam)
     return claim
-
-
-def importance_of(photo: StoredPhoto) -> np.ndarray:
-    return getattr(photo, "importance_map", lambda: np.zeros((24, 24)))()
 
 
 def _depth(box: np.ndarray, counts: np.ndarray, x: np.ndarray, y: np.ndarray, softness: float) -> np.ndarray:

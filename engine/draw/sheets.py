@@ -69,9 +69,9 @@ def _cut_out(row: np.ndarray, photo: Decoded, shadow: float, zoom: float, backen
     """The photo's shadow, if it has one, and then the photo."""
     # The card ends with the photo: around a cut-out there is nothing to extend.
     shown = card.photo_boxes(row).clip(0, 1)
-    row = _moved(row, (card.centres(shown) - 0.5) * row[card.SIZE])
-    row[card.SIZE] *= card.sizes(shown)
-    row[card.CROP] = row[card.CROP].clip(0, 1)
+    row = _moved(row, (card.centres(shown) - 0.5) * row["size"])
+    row["size"] *= card.sizes(shown)
+    row["crop"] = row["crop"].clip(0, 1)
 
     alpha = Image.fromarray(np.asarray(photo.alpha))
     empty = Image.eval(alpha, lambda level: OPAQUE - level)
@@ -80,8 +80,8 @@ def _cut_out(row: np.ndarray, photo: Decoded, shadow: float, zoom: float, backen
     premultiplied = pixels - np.minimum(pixels, np.asarray(behind))
 
     # The rasterizer only interpolates a mask, so the filtering to the output's scale is done here.
-    size = np.ceil(zoom * row[card.SIZE]).clip(1, alpha.size).astype(int)
-    crop = row[card.CROP] * card.for_sides(np.array(alpha.size))
+    size = np.ceil(zoom * row["size"]).clip(1, alpha.size).astype(int)
+    crop = row["crop"] * card.for_sides(np.array(alpha.size))
     alpha = alpha.resize(tuple(size), Image.Resampling.LANCZOS, tuple(crop))
     sheet = Sheet(row, backend.upload(premultiplied), Mask(backend.upload(np.asarray(alpha)), card.UNIT_BOX))
     return [_shadow_of(row, alpha, shadow, backend), sheet] if shadow else [sheet]
@@ -89,14 +89,14 @@ def _cut_out(row: np.ndarray, photo: Decoded, shadow: float, zoom: float, backen
 
 def _shadow_of(row: np.ndarray, alpha: Image.Image, width: float, backend: Backend) -> Sheet:
     """A black sheet in the blurred shape of the alpha."""
-    pixel = (row[card.SIZE].max() + width) / SHADOW_SIDE
-    size = np.ceil(row[card.SIZE] / pixel).astype(int)
+    pixel = (row["size"].max() + width) / SHADOW_SIDE
+    size = np.ceil(row["size"] / pixel).astype(int)
     padding = math.ceil(width / pixel)
     shape = np.pad(np.asarray(alpha.resize(tuple(size), Image.Resampling.BOX)), padding)
     levels = blurred(SHADOW_DARKNESS * shape, SHADOW_BLUR * width / pixel).round().astype(np.uint8)
 
     row = _moved(row, np.array([0, SHADOW_DROP * width]))
-    row[card.SIZE] *= (size + 2 * padding) / size
+    row["size"] *= (size + 2 * padding) / size
     black = np.zeros((1, 1, 3), np.uint8)
     return Sheet(row, backend.upload(black), Mask(backend.upload(levels), card.UNIT_BOX))
 
@@ -104,5 +104,5 @@ def _shadow_of(row: np.ndarray, alpha: Image.Image, width: float, backend: Backe
 def _moved(row: np.ndarray, offset: np.ndarray) -> np.ndarray:
     """A copy of the card, moved along its own axes."""
     moved = row.copy()
-    moved[card.CENTRE] = card.to_canvas(row, offset[None])[0]
+    moved["centre"] = card.to_canvas(row, offset[None])[0]
     return moved

@@ -1,18 +1,23 @@
-"""Cards as the kernels take them: one row of numbers for each photo on the canvas."""
+"""Boxes, and cards as the rasterizer takes them.
+
+A box is left, top, right, bottom along an array's last axis. A card is a record of the dtype `CARD`:
+
+    centre, size    on the canvas
+    angle           in radians, clockwise
+    layer           a higher one covers a lower one
+    crop            the box of the photo that fills the card, in shares
+    feather         how far the card fades in from each side
+"""
 
 import numpy as np
 
-CENTRE = slice(0, 2)
-SIZE = slice(2, 4)
-ANGLE = 4  # radians, clockwise
-LAYER = 5
-CROP = slice(6, 10)  # in shares of the photo
-FEATHER = slice(10, 14)
-COLUMNS = 14
+from collage_engine import _native
+
+CARD = _native.CARD
 
 UNIT_BOX = np.array([0.0, 0.0, 1.0, 1.0])
 OUTWARD = np.array([-1.0, -1.0, 1.0, 1.0])  # the direction in which each side of a box grows
-WHOLE_PHOTO = np.array([0.5, 0.5, 1, 1, 0, 0, *UNIT_BOX, 0, 0, 0, 0])  # fills UNIT_BOX
+WHOLE_PHOTO = np.array(((0.5, 0.5), (1, 1), 0, 0, UNIT_BOX, 0), CARD)  # fills UNIT_BOX
 
 
 def sizes(boxes: np.ndarray) -> np.ndarray:
@@ -48,34 +53,34 @@ def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def upright_boxes(cards: np.ndarray) -> np.ndarray:
     """Each card's box, were it not tilted."""
-    return boxes_around(cards[..., CENTRE], cards[..., SIZE])
+    return boxes_around(cards["centre"], cards["size"])
 
 
 def rotations(cards: np.ndarray) -> np.ndarray:
     """[..., 2, 2]: from each card's own axes to the canvas's."""
-    cos = np.cos(cards[..., ANGLE])
-    sin = np.sin(cards[..., ANGLE])
+    cos = np.cos(cards["angle"])
+    sin = np.sin(cards["angle"])
     return np.stack([cos, -sin, sin, cos], -1).reshape(*cos.shape, 2, 2)
 
 
 def to_canvas(cards: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Points [..., P, 2] along each card's own axes, from its centre, as points of the canvas."""
-    return points @ rotations(cards).swapaxes(-1, -2) + cards[..., None, CENTRE]
+    return points @ rotations(cards).swapaxes(-1, -2) + cards["centre"][..., None, :]
 
 
 def from_canvas(cards: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The inverse of `to_canvas`."""
-    return (points - cards[..., None, CENTRE]) @ rotations(cards)
+    return (points - cards["centre"][..., None, :]) @ rotations(cards)
 
 
 def corners(cards: np.ndarray) -> np.ndarray:
     """[..., 4, 2] on the canvas, clockwise from the top left."""
-    return to_canvas(cards, cards[..., None, SIZE] * [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+    return to_canvas(cards, cards["size"][..., None, :] * [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
 def photo_boxes(cards: np.ndarray) -> np.ndarray:
     """The box of each whole photo, in shares of its card."""
-    crops = cards[..., CROP]
+    crops = cards["crop"]
     return (UNIT_BOX - for_sides(crops[..., :2])) / for_sides(sizes(crops))
 
 
@@ -92,15 +97,15 @@ def shares_of(outer: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 def reshaped(cards: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """Upright cards in other boxes, with their photos where they were."""
     result = cards.copy()
-    result[..., CROP] = box_within(cards[..., CROP], shares_of(upright_boxes(cards), boxes))
-    result[..., CENTRE] = centres(boxes)
-    result[..., SIZE] = sizes(boxes)
+    result["crop"] = box_within(cards["crop"], shares_of(upright_boxes(cards), boxes))
+    result["centre"] = centres(boxes)
+    result["size"] = sizes(boxes)
     return result
 
 
 def photo_areas(cards: np.ndarray) -> np.ndarray:
     """The area that each whole photo would take on the canvas at its card's scale."""
-    return cards[..., SIZE].prod(-1) / areas(cards[..., CROP])
+    return cards["size"].prod(-1) / areas(cards["crop"])
 
 
 def contained(places: np.ndarray, aspects: np.ndarray) -> np.ndarray:

@@ -77,7 +77,7 @@ class LayoutRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     gap: Share
     corner: Share
     shadow: Share
-    frame: Width | None = None  # around every card, outside its size
+    frame: Width = 0  # around every card, outside its size
     frame_colour: Colour | None = None
     caption_band: Width = 0  # by which the bottom frame is deeper
     seam: Width = 0  # above 0 the cards are blended, and this is the widest seam
@@ -120,12 +120,6 @@ class LayoutRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         return card.grown(np.array(self.view), -self.bleed_width)
 
     @property
-    def frame_width(self) -> float:
-        if self.frame is None:
-            return self.gap * self.long_side if self.style == "overlay" and self.cropped else 0
-        return self.frame
-
-    @property
     def shown_frame_colour(self) -> Colour:
         """Unless given: white on a backdrop, and otherwise the background's."""
         return self.frame_colour or (WHITE if self.on_backdrop else self.background or WHITE)
@@ -156,13 +150,13 @@ class LayoutRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         return layout
 
     def card_array(self) -> np.ndarray:
-        """[N, 14], as the kernels take them."""
+        """[N] of `geometry.CARD`."""
         places = [(entry.place, entry.crop) for entry in self.cards]
-        cards = np.array([(*p.centre, *p.size, p.angle, p.layer, *crop, *p.feather) for p, crop in places], float)
-        cards[:, card.ANGLE] = np.radians(cards[:, card.ANGLE])
+        cards = np.array([(p.centre, p.size, p.angle, p.layer, crop, p.feather) for p, crop in places], card.CARD)
+        cards["angle"] = np.radians(cards["angle"])
         if not self.cropped:
-            shown = card.sizes(cards[:, card.CROP]) * [entry.photo.size for entry in self.cards]
-            cards[:, card.SIZE] = card.contained(cards[:, card.SIZE], shown[:, 0] / shown[:, 1])
+            shown = card.sizes(cards["crop"]) * [entry.photo.size for entry in self.cards]
+            cards["size"] = card.contained(cards["size"], shown[:, 0] / shown[:, 1])
         return cards
 
     def _check_geometry(self) -> None:
@@ -171,6 +165,7 @@ class LayoutRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             if box and not (card.sizes(np.array(box)) > 1e-8).all():
                 raise ValueError(f"its {name} is empty")
         for entry in self.cards:
+            entry.photo.check()
             name = f"photo {entry.photo.index}"
             if (entry.photo.time is None) == (self.inputs is None) or entry.photo.index >= (self.inputs or np.inf):
                 raise ValueError(f"{name} is not among its inputs")

@@ -17,8 +17,10 @@ def rasterize(**changes):
     _native.rasterize(**good | changes)
 
 
-def card_with(column, value):
-    return [[np.where(np.arange(14) == column, value, CARD)]]
+def card_with(field, value):
+    card = CARD.copy()
+    card[field] = value
+    return [[card]]
 
 
 @pytest.mark.parametrize(
@@ -31,17 +33,18 @@ def card_with(column, value):
         {"photos": [PHOTO[..., ::-1]]},
         {"photos": [PHOTO.astype(np.float32)]},
         {"cards": [CARD]},
-        {"cards": card_with(0, np.nan)},
-        {"cards": card_with(2, 0)},
-        {"cards": card_with(3, np.inf)},
-        {"cards": card_with(4, 2)},
-        {"cards": card_with(8, -0.5)},
-        {"cards": card_with(10, -1)},
+        {"cards": np.ones((1, 1, 14))},
+        {"cards": None},
+        {"cards": card_with("centre", np.nan)},
+        {"cards": card_with("size", (0, 1))},
+        {"cards": card_with("size", (1, np.inf))},
+        {"cards": card_with("angle", 2)},
+        {"cards": card_with("crop", (1.5, 0, 2, 1))},
+        {"cards": card_with("feather", -1)},
         {"views": [[0, 0, 0, 1]]},
         {"pixels": np.zeros((1, 9, 9, 4), np.uint8)},
         {"pixels": np.zeros((1, 9, 18, 3), np.uint8)[:, :, ::2]},
         {"pixels": np.broadcast_to(np.uint8(0), (1, 9, 9, 3))},
-        {"owners": np.zeros((1, 8, 9), np.int16)},
         {"shadow": np.nan},
         {"caption_band": -1},
         {"clip": [0, 0, 0, 1]},
@@ -56,16 +59,11 @@ def test_rasterize_refuses(changes):
         rasterize(**changes)
 
 
-def test_the_other_kernels_refuse():
-    wishes, out = twins.make_wishes([1, 1], (1, 1))[None], np.zeros((1, 1, 2, 2, 3), np.float32)
+def test_cut_windows_refuses():
+    out = np.zeros((1, 1, 2, 2, 3), np.float32)
     for call in (
         lambda: _native.cut_windows(PHOTO[None], [[[0, 0, 2, 1]]], out),
         lambda: _native.cut_windows(PHOTO[None, ..., :2], [[[0, 0, 1, 1]]], out),
-        lambda: _native.measure_views([[CARD]], np.zeros((1, 1, 23, 24), np.float32), [[[0, 0, 1, 1]]]),
-        lambda: _native.fit_crops(np.ones((1, 53)), [[0, 0, 0, 0, 0]]),
-        lambda: _native.search_grid(wishes * np.nan, (1, 1), [0]),
-        lambda: _native.search_grid(wishes, (1, 0), [0]),
-        lambda: _native.fit_seams(wishes, [[[0, 1, 5, 3], [4, 1, 2, 3]]], [[0, 0, 1, 1, 0.5]]),
     ):
         with pytest.raises(ValueError):
             call()
@@ -76,10 +74,10 @@ def test_wild_but_finite_cards_are_drawn_or_refused(emulate_gpu):
     rng, drawn = np.random.default_rng(0), 0
     for _ in range(1500):
         cards, view = twins.random_cards(rng, 2), np.array([0, 0, *10 ** rng.uniform(-1.5, 1.5, 2)])
-        cards[0, rng.integers(4)] *= 10 ** rng.uniform(-8, 8)
-        cards[:, 4], cards[1, 8] = (
+        cards[rng.choice(["centre", "size"])][0, rng.integers(2)] *= 10 ** rng.uniform(-8, 8)
+        cards["angle"], cards["crop"][1, 2] = (
             rng.uniform(-0.8, 0.8) * rng.integers(2),
-            cards[1, 6] + 0.7 * 10 ** rng.uniform(-8, 0),
+            cards["crop"][1, 0] + 0.7 * 10 ** rng.uniform(-8, 0),
         )
         photos = [np.zeros((*rng.integers(1, 70, 2), 3), np.uint8) for _ in cards]
         pixels, finish = (
@@ -94,9 +92,8 @@ def test_wild_but_finite_cards_are_drawn_or_refused(emulate_gpu):
                 views=[view],
                 pixels=pixels,
                 launch=launch,
-                **dict(zip(("border", "corner", "shadow"), finish, strict=True)),
+                **dict(zip(("frame", "corner", "shadow"), finish, strict=True)),
             )
-            _native.measure_views([cards], np.ones((1, 2, 24, 24), np.float32), [[view]])
             drawn += 1
     assert drawn > 1200
 

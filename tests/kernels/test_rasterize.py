@@ -11,13 +11,11 @@ VIEW = np.array([0, 0, 1, 0.75])
 
 
 def draw(device, photos, cards, size=(120, 90), view=VIEW, **options):
-    cards = np.array(cards).reshape(-1, np.shape(cards)[-2], 14)
+    cards = np.atleast_2d(cards)
     shape = (len(cards), size[1], size[0])
-    outputs = [device.put(np.zeros(s, t)) for s, t in (((*shape, 3), np.uint8), (shape, np.int16), (shape, np.uint8))]
+    outputs = [device.put(np.zeros(output_shape, np.uint8)) for output_shape in ((*shape, 3), shape)]
     photos, views = [device.put(photo) for photo in photos], np.tile(view, (len(cards), 1))
-    _native.rasterize(
-        photos, cards, views, outputs[0], owners=outputs[1], alpha=outputs[2], launch=device.launch, **options
-    )
+    _native.rasterize(photos, cards, views, outputs[0], alpha=outputs[1], launch=device.launch, **options)
     return [device.get(output)[0] if len(cards) == 1 else device.get(output) for output in outputs]
 
 
@@ -29,28 +27,26 @@ def flat(level):
 def test_matches_its_twin_off_the_edges(device, seed):
     rng = np.random.default_rng(seed)
     photos, cards = [twins.smooth_photo(rng, *rng.integers(30, 150, 2)) for _ in range(4)], twins.random_cards(rng, 4)
-    pixels, owners, _ = draw(device, photos, cards)
-    expected, expected_owners, clear = twins.rasterize(photos, cards, VIEW, 120, 90)
+    pixels, _ = draw(device, photos, cards)
+    expected, clear = twins.rasterize(photos, cards, VIEW, 120, 90)
     assert clear.mean() > 0.6
     assert np.abs(pixels - expected)[clear].max() <= 4
     assert np.abs(pixels - expected)[clear].mean() < 0.5
-    assert (owners == expected_owners)[clear].all()
-    assert (owners == expected_owners).mean() > 0.97
 
 
-@pytest.mark.parametrize("options", [{}, {"draft": True}, {"border": 0.01, "shadow": 0.04, "corner": 0.03}])
+@pytest.mark.parametrize("options", [{}, {"draft": True}, {"frame": 0.01, "shadow": 0.04, "corner": 0.03}])
 def test_every_device_gives_the_cpus_pixels(device, options):
     rng = np.random.default_rng(0)
     photos = [rng.integers(256, size=(*rng.integers(1, 400, 2), 3), dtype=np.uint8) for _ in range(15)]
     cards = np.array([twins.random_cards(rng, 5) for _ in range(3)])
-    cards[1, :, 4], cards[2, :, 10:] = 0, 0.05
+    cards["angle"][1], cards["feather"][2] = 0, 0.05
     expected = np.empty((3, 210, 280, 3), np.uint8)
     _native.rasterize(photos, cards, np.tile(VIEW, (3, 1)), expected, **options)
     assert np.abs(draw(device, photos, cards, (280, 210), **options)[0].astype(int) - expected).max() <= 1
 
 
 def test_a_poster_has_no_seam_between_its_strips(device):
-    rng, finish = np.random.default_rng(0), {"border": 0.004, "shadow": 0.02}
+    rng, finish = np.random.default_rng(0), {"frame": 0.004, "shadow": 0.02}
     photos, cards = [twins.smooth_photo(rng, 300, 400) for _ in range(4)], twins.random_cards(rng, 4)
     whole = np.empty((2, 1950, 2600, 3), np.uint8)  # a batch is drawn in one piece
     _native.rasterize(photos * 2, [cards] * 2, [VIEW] * 2, whole, **finish)
@@ -82,20 +78,20 @@ def test_no_background_shows_where_cards_meet(device, options, fade):
     seam, grown = 0.4037, fade / 2
     left = make_card((seam + grown) / 2, 0.375, seam + grown, 0.75, feather=(0, 0, fade, 0))
     right = make_card((1 + seam - grown) / 2, 0.375, 1 - seam + grown, 0.75, feather=(fade, 0, 0, 0))
-    pixels, owners, alpha = draw(device, [flat(40), flat(40)], [left, right], **options)
+    pixels, alpha = draw(device, [flat(40), flat(40)], [left, right], **options)
     assert np.abs(pixels.astype(int) - 40).max() <= 1
-    assert (owners >= 0).all() and (alpha == 255).all()
+    assert (alpha == 255).all()
 
 
-def test_border_shadow_and_corners(device):
+def test_frame_shadow_and_corners(device):
     finish = {
-        "border": 0.025,
+        "frame": 0.025,
         "shadow": 0.1,
         "corner": 0.1,
-        "border_colour": (255, 0, 0),
+        "frame_colour": (255, 0, 0),
         "background": (200, 200, 200),
     }
-    pixels, _, alpha = draw(device, [flat(90)], [make_card(0.5, 0.375, 0.5, 0.35)], **finish)
+    pixels, alpha = draw(device, [flat(90)], [make_card(0.5, 0.375, 0.5, 0.35)], **finish)
     assert pixels[45, 60].tolist() == [90, 90, 90] and pixels[45, 28].tolist() == [255, 0, 0]
     assert pixels[0, 0].tolist() == [200, 200, 200] and alpha[0, 0] == 0
     assert pixels[70, 60, 0] < pixels[19, 60, 0] < 200  # the shadow falls downward
@@ -128,13 +124,13 @@ def test_padded_and_flipped_photos_are_read_in_place():
 
 
 def test_a_caption_band_deepens_only_the_bottom_frame(device):
-    finish = {"border": 0.025, "caption_band": 0.1, "border_colour": (255, 0, 0), "background": (0, 0, 255)}
+    finish = {"frame": 0.025, "caption_band": 0.1, "frame_colour": (255, 0, 0), "background": (0, 0, 255)}
     column = draw(device, [flat(90)], [make_card(0.5, 0.375, 0.5, 0.25)], **finish)[0][:, 60]
     assert np.flatnonzero(column[:, 0] == 255).tolist() == [27, 28, 29, *range(60, 75)]
 
 
 def test_nothing_is_drawn_outside_the_clip(device):
-    alpha = draw(device, [flat(90)], [make_card(0.5, 0.375, 2, 2, 7)], clip=[0.1, 0.2, 0.9, 0.5], shadow=0.1)[2]
+    alpha = draw(device, [flat(90)], [make_card(0.5, 0.375, 2, 2, 7)], clip=[0.1, 0.2, 0.9, 0.5], shadow=0.1)[1]
     assert (alpha[24:60, 12:108] == 255).all() and np.count_nonzero(alpha) == 36 * 96
 
 
@@ -159,7 +155,7 @@ def test_a_cut_out_has_no_frame_and_shows_what_is_under_it(device, angle):
     photo = np.dstack([mask // 255 * 200] * 3)
     cards = [make_card(0.5, 0.375, 2, 2), make_card(0.5, 0.375, 0.5, 0.5, angle, layer=1)]
     masks = [None, (device.put(mask), [0, 0, 1, 1])]
-    row = draw(device, [flat(90), photo], cards, masks=masks, border=0.05, shadow=0.05)[0][45, :, 0]
+    row = draw(device, [flat(90), photo], cards, masks=masks, frame=0.05, shadow=0.05)[0][45, :, 0]
     assert (row[32:55] == 200).all() and (row[:29] == 90).all() and (row[65:] == 90).all()
 
 
@@ -170,7 +166,7 @@ def test_a_blend_is_the_weighted_mean_and_hides_the_background(device):
     pixels = draw(device, [flat(255), flat(0)], cards, masks=masks, blend=True)[0]
     assert np.abs(pixels[..., 0].astype(int) - ramp).max() <= 1
     empty = [(device.put(0 * ramp), [0, 0, 1, 1])] * 2
-    pixels, _, alpha = draw(device, [flat(40), flat(40)], cards, masks=empty, blend=True)
+    pixels, alpha = draw(device, [flat(40), flat(40)], cards, masks=empty, blend=True)
     assert (pixels == 40).all() and (alpha == 255).all()
 
 
@@ -180,9 +176,9 @@ def test_skipping_what_is_hidden_changes_no_pixel(device, blend, seed):
     rng = np.random.default_rng(seed)
     photos = [rng.integers(256, size=(*rng.integers(1, 300, 2), 3), dtype=np.uint8) for _ in range(8)]
     cards = twins.random_cards(rng, 8)
-    cards[::2, 4], cards[:3, 6] = 0, -0.4
+    cards["angle"][::2], cards["crop"][:3, 0] = 0, -0.4
     masks = [rng.integers(-200, 900, (5, 7)).clip(0, 255).astype(np.uint8) for _ in range(4)]
-    options = {"border": 0.01, "caption_band": 0.04, "shadow": 0.03, "clip": [0.1, 0.05, 0.8, 0.7], "blend": blend}
+    options = {"frame": 0.01, "caption_band": 0.04, "shadow": 0.03, "clip": [0.1, 0.05, 0.8, 0.7], "blend": blend}
 
     def drawn(device):
         placed = [None] * 4 + [(device.put(mask), [-0.1, 0, 1, 1.2]) for mask in masks]

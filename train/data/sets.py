@@ -8,7 +8,6 @@ import numpy as np
 from collage_engine.analyse.album import Photo
 from collage_engine.arrange.poses import cards_of
 from collage_engine.arrange.request import Request, make_request
-from collage_engine.layout.geometry import CROP
 from collage_engine.load.sources import UnreadableSource
 from collage_engine.options import Options, Style
 from collage_engine.train.data.folders import TrainingPhoto
@@ -59,6 +58,6 @@ def starting_cards(
         request = draw_request(chosen, "overlay" if rng.random() < 0.75 else "tiles", rng)
         problem = request.problem
         cards = cards_of(request.style.first_poses(problem, 1), problem.aspects)
-        cards[:, CROP] = cards[:, CROP].clip(0, 1)
+        cards["crop"] = cards["crop"].clip(0, 1)
         layouts.append((chosen, cards, problem.look.canvas))
     return layouts

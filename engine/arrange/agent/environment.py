@@ -12,7 +12,7 @@ from collage_engine.arrange.agent.autocrop import best_views, zoomed
 from collage_engine.arrange.agent.scorer import Scorer
 from collage_engine.arrange.poses import cards_of
 from collage_engine.arrange.problem import Problem
-from collage_engine.layout.geometry import CROP, UNIT_BOX
+from collage_engine.layout.geometry import UNIT_BOX
 from collage_engine.runtime.backends.base import Buffer
 from collage_engine.runtime.policy_shapes import COLLAGE_FACTS, MOVE_KINDS
 from collage_engine.runtime.shapes import CANVAS_SIDE
@@ -109,7 +109,7 @@ class Environment:
         cards = np.array(
             [cards_of(board.poses, problem.aspects) for problem, board in zip(self.problems, self.boards, strict=True)]
         )
-        cards[..., CROP] = cards[..., CROP].clip(0, 1)  # at this size, a stretch serves for an extension
+        cards["crop"] = cards["crop"].clip(0, 1)  # at this size, a stretch serves for an extension
         views = np.array([(0.0, 0.0, *problem.look.canvas) for problem in self.problems])
         canvases = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE, 3), np.uint8)
         _native.rasterize(self._miniatures, cards, views, canvases, draft=True, launch=backend.launch())
