@@ -32,25 +32,31 @@ def milliseconds(work: Callable[[], object], rounds: int) -> float:
 
 
 def tilted_cards(batch: int) -> np.ndarray:
-    cards = [
-        [(k % 4 + 0.5) / 4, (k // 4 + 0.5) * 0.375, 0.27, 0.39, 0.03 * (-1) ** k, k, 0.29, 0, 0.71, 1, 0, 0, 0, 0]
-        for k in range(COUNT)
-    ]
-    return np.tile(cards, (batch, 1, 1))
+    """Two rows of four, tilted each way in turn."""
+    cards = np.zeros((batch, COUNT), _native.CARD)
+    order = np.arange(COUNT)
+    cards["centre"] = np.stack([(order % 4 + 0.5) / 4, (order // 4 + 0.5) * 0.375], -1)
+    cards["size"] = 0.27, 0.39
+    cards["angle"] = 0.03 * (-1) ** order
+    cards["layer"] = order
+    cards["crop"] = 0.29, 0, 0.71, 1
+    return cards
 
 
 def with_grid_sample(photos: torch.Tensor, cards: np.ndarray, width: int, height: int) -> torch.Tensor:
     """The same composite, each card sampled inside its own bounds; bilinear, so with no anti-aliasing to pay for."""
     canvas = photos.new_zeros(len(photos), 3, height, width, dtype=torch.float32)
-    for k, (x, y, card_width, card_height, angle, _, left, _, right, *_) in enumerate(cards[0].tolist()):
+    for k, card in enumerate(cards[0]):
+        x, y = card["centre"].tolist()
+        card_width, card_height = card["size"].tolist()
+        left, _, right, _ = card["crop"].tolist()
+        angle = card["angle"]
         columns = slice(max(int((x - 0.55 * card_width) * width), 0), min(int((x + 0.55 * card_width) * width), width))
         rows = slice(max(int((y - 0.55 * card_height) * width), 0), min(int((y + 0.55 * card_height) * width), height))
         dx = (torch.arange(columns.start, columns.stop, device=photos.device) + 0.5) / width - x
         dy = (torch.arange(rows.start, rows.stop, device=photos.device)[:, None] + 0.5) / width - y
-        u, v = (
-            (np.cos(angle) * dx + np.sin(angle) * dy) * (2 / card_width),
-            (np.cos(angle) * dy - np.sin(angle) * dx) * (2 / card_height),
-        )
+        u = (np.cos(angle) * dx + np.sin(angle) * dy) * (2 / card_width)
+        v = (np.cos(angle) * dy - np.sin(angle) * dx) * (2 / card_height)
         grid = torch.stack([u * (right - left), v], -1).expand(len(photos), -1, -1, -1)
         sampled = functional.grid_sample(photos[:, k].permute(0, 3, 1, 2).float(), grid, align_corners=False)
         cover = (torch.minimum((1 - u.abs()) * card_width, (1 - v.abs()) * card_height) * (width / 2) + 0.5).clamp(0, 1)
