@@ -52,7 +52,7 @@ HOST_DEVICE float mask_at(const CardPlan& card, float x, float y) {
 HOST_DEVICE void fill_texel(const CardPlan& card, int x, int y, uint8_t* texel) {
   const float outside_x = fabsf(card.photo_across.at(float(x), float(y))) - card.photo_across.half;
   const float outside_y = fabsf(card.photo_down.at(float(x), float(y))) - card.photo_down.half;
-  const float outside = saturate(greater(outside_x, outside_y) + 0.5f);
+  const float outside = saturate((greater(outside_x, outside_y) + 0.5f) / card.fill_fade);
   if (outside == 0) return;
   float fill[3];
   sample_decal<3>(card.fill, float(x), float(y), fill);

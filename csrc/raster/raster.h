@@ -90,6 +90,7 @@ struct CardPlan {
   Ruler across, down;
   PlacedDecal mask, fill;
   Ruler photo_across, photo_down;  // with a fill: each texel's distance from the middle of the whole photo
+  float fill_fade;                 // over how many texels past the photo its repeated edge turns into the fill
 
   float reach;    // how far the frame and the shadow extend past the card, apart from the caption band
   Area touched;   // the output pixels that the card, its frame or its shadow can touch

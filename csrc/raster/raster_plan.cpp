@@ -187,6 +187,8 @@ CardPlan plan_card(const RasterJob& job, size_t index, const Viewport& view, boo
     plan.fill = {fill, columns.fill, rows.fill};
     plan.photo_across = columns.photo;
     plan.photo_down = rows.photo;
+    constexpr float kBlendedFade = 0.022f;  // of the card's shorter side: in a blend, no photo's edge may show
+    plan.fill_fade = 1 + job.blend * kBlendedFade * 2 * std::min(plan.across.half, plan.down.half);
   }
   return plan;
 }

@@ -9,6 +9,7 @@ from collage_engine.runtime.backends.base import Backend, Buffer
 
 SIDE = 64  # pixels of a fill, which the rasterizer stretches over the card
 BLUR = 0.06  # of the card's sides
+SEAM_BLUR = 0.025  # less in the seam of a blend, where the fill is to pass for more of the photo
 BRIGHTNESS = 0.72
 FULLY_DIMMED_FROM = 0.1  # of the photo's side; a thinner fill is dimmed less, or it would look like a dark line
 LEAST_OVERREACH = 1e-4  # of the photo's side; less is rounding
@@ -18,7 +19,7 @@ PLAIN_SHARE = 0.9
 PLAIN_TOLERANCE = 6  # levels
 
 
-def fill_for(row: np.ndarray, photo: Buffer, backend: Backend) -> Buffer | None:
+def fill_for(row: np.ndarray, photo: Buffer, backend: Backend, in_seam: bool = False) -> Buffer | None:
     """None for a card whose crop lies inside its photo."""
     left, top, right, bottom = row["crop"].tolist()
     overreach = max(-left, -top, right - 1, bottom - 1)
@@ -30,8 +31,10 @@ def fill_for(row: np.ndarray, photo: Buffer, backend: Backend) -> Buffer | None:
     if (np.abs(border - colour).max(-1) <= PLAIN_TOLERANCE).mean() >= PLAIN_SHARE:
         return backend.upload(colour.round().astype(np.uint8)[None, None])
     mirrored = thumbnail[_mirrored(top, bottom)][:, _mirrored(left, right)]
-    brightness = np.interp(overreach, (0, FULLY_DIMMED_FROM), (1, BRIGHTNESS))
-    return backend.upload((brightness * blurred(mirrored, BLUR * SIDE)).round().astype(np.uint8))
+    brightness = 1 if in_seam else np.interp(overreach, (0, FULLY_DIMMED_FROM), (1, BRIGHTNESS))
+    return backend.upload(
+        (brightness * blurred(mirrored, SIDE * (SEAM_BLUR if in_seam else BLUR))).round().astype(np.uint8)
+    )
 
 
 def _thumbnail(photo: Buffer, backend: Backend) -> np.ndarray:

@@ -21,21 +21,30 @@ CELLS_PER_CARD = 56  # along the side of an average card
 MOST_CELLS = 600_000
 
 # Lengths here are in sides of an average card.
-REACH = 0.25  # how far past its card a photo may show, where it has the pixels
-CORNER_SOFTNESS = 0.13  # how round a claim's corners are
-WANDER = 0.085  # how far a seam typically strays from a straight line
-WANDER_STEP = 0.3  # between the random values that it follows
-EDGE_FADE = 0.12  # a claim dies away over this length before the photo ends
-SUBJECT_PUSH = 0.17  # how far a subject moves a seam
-HEAD_PUSH = 0.7
+NARROWEST_SEAM = 1e-3
+REACH = 0.3  # how far past its card a photo may show; where it ends sooner, its blurred extension does
+EDGE_FADE = 0.1  # a claim dies away over the last of that reach
+CORNER_SOFTNESS = 0.2  # how round a claim's corners are
+WANDER = 0.11  # how far a seam typically strays from a straight line
+WANDER_STEP = 0.42  # between the random values that it follows
+SUBJECT_PUSH = 0.24  # how far a subject moves a seam
+PUSH_FADE = 0.3  # a subject pushes less and less over this length past the end of its photo
+KEPT_PUSH = 0.5  # around a face or a focus box
+KEPT_FADE = 0.06
+FAR = 10.0  # where a side that does not count is taken to lie
 
-# In importance for each cell of a photo's map.
-SUBJECT_LEVEL = 0.5
-HEAD_LEVELS = (2.5, 6.0)
-MAP_BLUR = 0.8  # cells of that map
+EXTENSION_PENALTY = 0.25  # how much faster a claim falls past the end of its photo
 
-FOCUS_CLAIM = 1e4
-FOCUS_FADE = 0.06
+# A cell of a photo's importance map is background up to the first share of the map's peak, and subject from the second.
+SUBJECT_LEVELS = (0.12, 0.6)
+LEAST_PEAK = 3.0  # a map that stays below this has no clear subject
+MAP_BLUR = 1.2  # cells of that map
+
+# These outweigh all other claims, and the caller's focus outweighs a face.
+FACE_CLAIM = 1e8
+FOCUS_CLAIM = 1e12
+
+ALL_SIDES = np.ones(4, bool)
 
 
 class BlendedCard(NamedTuple):
@@ -71,8 +80,7 @@ def blend_masks(layout: LayoutRecord) -> Iterator[BlendedCard]:
     grid = _grid_of(layout)
     boxes = card.upright_boxes(cards)
     wholes = card.box_within(boxes, card.photo_boxes(cards))
-    # A card that is filled past its photo reaches as far as the fill.
-    extents = card.grown(boxes, (card.OUTWARD * (wholes - boxes)).clip(0, REACH * grid.card_side))
+    extents = card.grown(boxes, REACH * grid.card_side)
 
     cells = [grid.cells_of(extent) for extent in extents]
     shown = [k for k, (rows, columns) in enumerate(cells) if rows.start < rows.stop and columns.start < columns.stop]
@@ -129,35 +137,39 @@ def _claim(
     is_inner = card.OUTWARD * (grid.box - box) > grid.cell.min() / 2
     is_exposed = card.OUTWARD * (grid.box - extent) > grid.cell.min() / 2
     box, whole, extent = (part / grid.card_side for part in (box, whole, extent))
-    seam /= grid.card_side
+    seam = max(seam / grid.card_side, NARROWEST_SEAM)
 
-    importance = _spread(photo.importance_map(), whole, x, y, MAP_BLUR)
-    subject = importance / (importance + SUBJECT_LEVEL)
-    head = np.interp(importance, HEAD_LEVELS, (0, 1))
+    importance = photo.importance_map()
+    subject = np.interp(importance / max(importance.max(), LEAST_PEAK), SUBJECT_LEVELS, (0, 1))
+    subject = _spread(subject, whole, x, y, MAP_BLUR)
     steps = np.ceil(card.sizes(extent) / WANDER_STEP).clip(1, CELLS_PER_CARD).astype(int) + 1
     noise = np.random.default_rng(photo.index).normal(size=steps[::-1])
     wander = _spread(noise, extent, x, y, 0.5)
 
-    # A photo that ends must have faded out by then. Only a head holds on to the last.
-    room = (_depth(extent, is_exposed, x, y, EDGE_FADE / 4) / EDGE_FADE).clip(1e-3, 1)
+    past_photo = np.maximum(-_depth(whole, ALL_SIDES, x, y), 0)
+    push = SUBJECT_PUSH * subject * (1 - past_photo / PUSH_FADE).clip(0)
     depth = _depth(box, is_inner, x, y, CORNER_SOFTNESS)
-    claim = (
-        depth + WANDER * wander * (1 - subject) + SUBJECT_PUSH * subject * room + HEAD_PUSH * head * room**0.25
-    ) / seam
-    claim += np.log(room * (2 - room)) * max(1, EDGE_FADE / seam) / 3
+    claim = depth + WANDER * wander + push - EXTENSION_PENALTY * past_photo
 
-    for focus in photo.focus:
-        # Interpolation reaches one cell, so the box is held that much further.
-        held = card.grown(card.box_within(whole, np.array(focus)), grid.cell.max() / grid.card_side)
-        outside = -_depth(held, np.ones(4, bool), x, y, 0)
-        claim += np.where(outside <= 0, FOCUS_CLAIM, HEAD_PUSH * room * np.exp(-np.abs(outside) / FOCUS_FADE) / seam)
-    return claim
+    # A smooth fall to minus infinity, so that the photo has faded out where its reach ends.
+    room = (_depth(extent, is_exposed, x, y) / EDGE_FADE).clip(1e-6, 1)
+    claim += np.log(room * (2 - room)) * max(seam, EDGE_FADE) / 3
+
+    kept = np.zeros_like(claim)
+    for boxes, strength in ((photo.faces, FACE_CLAIM), (photo.focus, FOCUS_CLAIM)):
+        for shares in boxes:
+            # What the card itself does not show is not brought back. Interpolation reaches one cell further.
+            held = card.intersection(card.box_within(whole, np.array(shares)), box)
+            if (card.sizes(held) > 0).all():
+                inside = _depth(card.grown(held, grid.cell.max() / grid.card_side), ALL_SIDES, x, y)
+                around = KEPT_PUSH * room * np.exp(np.minimum(inside, 0) / KEPT_FADE)
+                kept = np.maximum(kept, np.where(inside >= 0, strength * (1 + inside), around))
+    return (claim + kept) / seam
 
 
-def _depth(box: np.ndarray, counts: np.ndarray, x: np.ndarray, y: np.ndarray, softness: float) -> np.ndarray:
+def _depth(box: np.ndarray, counts: np.ndarray, x: np.ndarray, y: np.ndarray, softness: float = 0) -> np.ndarray:
     """[y, x]: how far each point is inside the box, from those of its sides that count. Softness rounds the corners."""
-    far = 10.0
-    left, top, right, bottom = np.where(counts, box, card.grown(box, far))
+    left, top, right, bottom = np.where(counts, box, card.grown(box, FAR))
     across = np.minimum(x - left, right - x)
     down = np.minimum(y - top, bottom - y)[:, None]
     return (across + down - np.sqrt((across - down) ** 2 + (2 * softness) ** 2)) / 2

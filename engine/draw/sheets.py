@@ -53,7 +53,7 @@ def sheets_of(
     cards = layout.card_array()
     if layout.seam:
         return [
-            Sheet(row, photos[k], Mask(backend.upload(levels), box), fill_for(row, photos[k], backend))
+            Sheet(row, photos[k], Mask(backend.upload(levels), box), fill_for(row, photos[k], backend, in_seam=True))
             for k, row, levels, box in blend_masks(layout)
         ]
     sheets = []
