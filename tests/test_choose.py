@@ -2,6 +2,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
+from helpers import PHOTOS, ROOT
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from collage_engine.analyse.choose import Candidate, choose, choose_frames, spread_frames
 
@@ -57,3 +59,36 @@ def test_a_contact_sheet_has_one_frame_of_each_stretch():
     frames = candidates([9] * 8 + [0] * 24, pictures=[0] * 32)
     chosen = spread_frames(frames, 8, np.arange(32.0))
     assert [position // 4 for position in chosen] == list(range(8))
+
+
+def chosen(engine, photos, count):
+    return {p.index for p in engine.generate(photos, size=200, steps=0, count=count).placements}
+
+
+WORSE_COPIES = {
+    "smaller": lambda photo: (photo.reduce(2), 90),
+    "blocky": lambda photo: (photo, 20),
+    "enlarged": lambda photo: (photo.reduce(2).resize(photo.size), 90),
+    "blurred": lambda photo: (photo.filter(ImageFilter.GaussianBlur(1.5)), 90),
+    "noisy": lambda photo: (ImageChops.add(photo, Image.effect_noise(photo.size, 15).convert("RGB"), offset=-128), 90),
+}
+
+
+@pytest.mark.parametrize("kind", WORSE_COPIES)
+def test_an_original_is_chosen_over_its_worse_copy(engine, tmp_path, kind):
+    for path in PHOTOS[:4]:
+        copy, quality = WORSE_COPIES[kind](Image.open(path).convert("RGB"))
+        copy.save(tmp_path / "copy.jpg", quality=quality)
+        assert chosen(engine, [tmp_path / "copy.jpg", path], 1) == {1}, path.name
+
+
+@pytest.mark.parametrize(("size", "ground", "ink"), [((900, 560), "black", "lime"), ((600, 850), "white", "black")])
+def test_a_terminal_or_a_page_comes_after_every_photo(engine, size, ground, ink):
+    page = Image.new("RGB", size, ground)
+    ImageDraw.Draw(page).multiline_text((20, 20), (ROOT / "LICENSE").read_text()[:4000], ink, font_size=15)
+    assert 0 not in chosen(engine, [page, *PHOTOS], len(PHOTOS))
+
+
+def test_a_count_above_the_number_of_photos_changes_nothing(engine):
+    plain, counted = (engine.generate(PHOTOS[:3], size=400, count=count).image for count in (None, 50))
+    assert np.array_equal(plain, counted)

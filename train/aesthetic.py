@@ -105,7 +105,7 @@ def train(folders: Sequence[Path], out: Path, settings: AestheticSettings, backe
     network = AestheticNetwork(settings.pretrained and not settings.fine_tune)
     if settings.fine_tune:
         network.load_state_dict(load_trained(out, "aesthetic").network.state_dict())
-    network.crops = crop_head.requires_grad_(False)
+    network.crops = crop_head
 
     photos, held_out = see_folders(unvoted or folders, WithCropHead(backend, crop_head))
     rng = np.random.default_rng(settings.seed)

@@ -4,6 +4,7 @@ A head that is trained on a thousand photos is noisy. So several are trained, so
 their mean then labels every photo for the one head that is kept. All losses go through the engine's interpolation.
 """
 
+import itertools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +17,10 @@ from tqdm import tqdm
 
 from collage_engine.analyse.analysis import log_aspect, squeeze
 from collage_engine.analyse.crop_scores import SPANS, interpolation_weights
-from collage_engine.layout.geometry import UNIT_BOX
+from collage_engine.layout.geometry import UNIT_BOX, areas, intersection, sizes
 from collage_engine.runtime.backends.base import Backend
 from collage_engine.runtime.shapes import FEATURE_SIDE, PHOTO_SIDE
+from collage_engine.train.brief import fit_briefly
 from collage_engine.train.data import teachers
 from collage_engine.train.data.crops import RatedCrops, careless_crop, is_clear
 from collage_engine.train.data.folders import is_held_out, read_photo
@@ -30,11 +32,10 @@ log = logging.getLogger(__name__)
 
 BATCH = 16
 LEARNING_RATE = 4e-3
-WEIGHT_DECAY = 0.05
+STANDARD_SAMPLE = 500  # photos that give the features' means and spreads
 EDITOR_WEIGHT = 0.04  # of the editor's crop in the loss, beside the votes
 EDITOR_SHARPNESS = 15.0  # how fast a box's chance of being the editor's falls with their IoU
 EDITOR_GAIN = 2.0  # an editor is this much more decided than a voter
-BLIND_SHARE = 0.1  # of photos are shown without features, as a subject network of format 1 shows them
 FRAMING_PAIRS = 10
 FRAMING_PREFERENCE = 0.85
 
@@ -50,13 +51,11 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.maps)
 
-    def tables(self, head: CropHead, rows: torch.Tensor, *, mirrored: bool, blind_share: float = 0) -> torch.Tensor:
+    def tables(self, head: CropHead, rows: torch.Tensor, *, mirrored: bool) -> torch.Tensor:
         """[B, SPANS, SPANS]. If `mirrored`, the head sees the photos' mirror images, and its answer is turned back."""
         maps, features, aspects = (
             tensor[rows].to(training_device()).float() for tensor in (self.maps, self.features, self.log_aspect)
         )
-        if blind_share:
-            features = features * (torch.rand(len(rows), 1, 1, 1) >= blind_share).to(features)
         tables = head(maps.flip(3), features.flip(2), aspects).flip(4) if mirrored else head(maps, features, aspects)
         return tables.reshape(-1, SPANS, SPANS)
 
@@ -127,7 +126,7 @@ def train_crop_head(
         best = functional.cross_entropy(EDITOR_GAIN * ours, (EDITOR_GAIN * theirs).softmax(1))
         return best + (ours - theirs).var(1).mean()
 
-    head = fit(inputs, len(inputs), settings.crop_epochs, imitation, BLIND_SHARE)
+    head = fit(inputs, len(inputs), settings.crop_epochs, imitation)
     if not held_out:
         return head, {}
     return head, Choices(held_out).figures(see([photo.path for photo in held_out], backend).all_tables(head))
@@ -146,33 +145,23 @@ def see(paths: Sequence[Path], backend: Backend) -> Inputs:
 
 
 def fit(
-    inputs: Inputs,
-    photos: int,
-    epochs: int,
-    loss_of: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
-    blind_share: float = 0,
+    inputs: Inputs, photos: int, epochs: int, loss_of: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 ) -> CropHead:
-    """A new head, trained on the first `photos` of the inputs. This takes seconds, so it is not resumed."""
+    """A new head, trained on the first `photos` of the inputs, and on their mirror images."""
     head = CropHead(inputs.features.shape[-1])
-    head.standardize_as(inputs.features[:: 1 + len(inputs) // 500].float())
+    head.standardize_as(inputs.features[:: 1 + len(inputs) // STANDARD_SAMPLE].float())
     head.to(training_device())
     batches = [rows for _ in range(epochs) for rows in torch.randperm(photos).split(BATCH)]
-    optimizer = torch.optim.AdamW(head.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, len(batches))
-    for step, rows in enumerate(batches):
-        optimizer.zero_grad()
-        loss_of(inputs.tables(head, rows, mirrored=step % 2 == 1, blind_share=blind_share), rows).backward()
-        optimizer.step()
-        schedule.step()
-    return head.eval()
+    mirrored = itertools.cycle([False, True])
+    fit_briefly(
+        head, batches, lambda rows: loss_of(inputs.tables(head, rows, mirrored=next(mirrored)), rows), LEARNING_RATE
+    )
+    return head
 
 
 def iou(boxes: np.ndarray, other: np.ndarray) -> np.ndarray:
-    def area(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        return np.asarray(np.maximum(high - low, 0).prod(-1))
-
-    both = area(np.maximum(boxes[..., :2], other[:2]), np.minimum(boxes[..., 2:], other[2:]))
-    return np.asarray(both / (area(boxes[..., :2], boxes[..., 2:]) + area(other[:2], other[2:]) - both))
+    both = np.maximum(sizes(intersection(boxes, other)), 0).prod(-1)
+    return np.asarray(both / (areas(boxes) + areas(other) - both))
 
 
 def _distinct(tables: torch.Tensor) -> torch.Tensor:

@@ -35,20 +35,25 @@ class Settings:
     def __post_init__(self) -> None:
         for field in fields(self):
             value, least = getattr(self, field.name), int(field.name in COUNTS)
-            if not isinstance(value, str) and not value >= least:
+            if isinstance(value, int | float) and not value >= least:
                 raise OptionError(f"{field.name} must be at least {least}, not {value}")
 
 
 @dataclass(frozen=True)
 class QualitySettings(Settings):
-    """The quality network, on folders with images/ and ratings.csv."""
+    """The quality network, on folders with images/ and ratings.csv, and on any other folders of photos."""
 
-    epochs: int = setting(6, "Passes over the rated photos.")
+    epochs: int = setting(12, "Rounds of freshly flawed copies.")
+    learning_rate: float = setting(4e-3, "Adam's peak learning rate.")
     weight_decay: float = setting(0.05, "Adam's weight decay.")
     aggregation: Aggregation = setting("statistics", "How the bag of patches becomes one feature.")
-    ridge: float = setting(1.8, "Shrinks the weights on the embedding.")
+    ridge: float = setting(5.0, "Shrinks the weights that give the appeal.")
     fold: int = setting(0, "Which fifth of the themes is held out, from 0 to 4.")
-    variants: int = setting(6, "Flipped and cropped copies of each photo.")
+    variants: int = setting(4, "Flipped and cropped copies of each rated photo.")
+    pretrained: bool = setting(True, "Learn from CLIP, downloaded from huggingface.co.")
+    appeal_head: str | None = setting(
+        None, "A file with LAION's linear aesthetic head on CLIP ViT-B/32, to learn from."
+    )
 
 
 @dataclass(frozen=True)

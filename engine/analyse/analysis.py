@@ -25,7 +25,6 @@ class Analysis:
     maps: np.ndarray  # [MAPS, MAP_SIDE, MAP_SIDE]
     embedding: np.ndarray
     quality: float  # in standard deviations of the human ratings
-    descriptor: np.ndarray  # the embedding as the policy sees it
     miniature: Buffer  # on the device
     signature: np.ndarray  # [4, 4, 3] mean colours, which tell a photo from others at any resolution
     crop_scores: np.ndarray  # [6, 5, 6, 5], as crop_scores.py reads it; the whole photo scores 0
@@ -37,16 +36,16 @@ def analyse(photo: Decoded, backend: Backend) -> Analysis:
     maps, embedding, features = backend.run("subject", photos=square)
     [crop_scores] = backend.run("aesthetic_crops", maps=maps, features=features, log_aspect=log_aspect(photo.size))
     maps = backend.download(maps)[0]
-    quality, descriptor = backend.run("quality", patches=cut_patches(pixels, maps, backend), embedding=embedding)
-    miniature = squeeze(square[0], MINIATURE_SIDE, backend)[0]
+    miniature = squeeze(square[0], MINIATURE_SIDE, backend)
+    patches = cut_patches(pixels, maps, backend)
+    [quality] = backend.run("quality", patches=patches, embedding=embedding, features=features, miniature=miniature)
     return Analysis(
         size=photo.size,
         maps=maps,
         embedding=backend.download(embedding)[0],
         quality=float(backend.download(quality)[0]),
-        descriptor=backend.download(descriptor)[0],
-        miniature=miniature,
-        signature=signature_of(miniature, backend),
+        miniature=miniature[0],
+        signature=signature_of(miniature[0], backend),
         crop_scores=backend.download(crop_scores)[0],
     )
 

@@ -4,28 +4,37 @@ An album is analysed at a small size, where copies look the same. So they are de
 sees the same spots of each, at one scale.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from collage_engine.analyse.analysis import Analysis, cut_patches
+from collage_engine.analyse.analysis import cut_patches, squeeze
 from collage_engine.layout.record import WHITE
+from collage_engine.load.decode import Decoded
 from collage_engine.load.sources import Source
 from collage_engine.runtime.backends.base import Backend
+from collage_engine.runtime.shapes import MINIATURE_SIDE, PHOTO_SIDE
 
 MOST_COPIES = 3
-ENOUGH_TO_COMPARE = 3_000_000  # pixels
+ENOUGH_TO_COMPARE = 12_000_000  # pixels; at a smaller scale, a camera photo's JPEG blocks do not show
+NUDGES = ((0, 0), (0, 1), (1, 0), (0, -1), (-1, 0))  # in map cells; each gives another bag of patches
 SIZE_MERIT = 0.15  # for twice the pixels, in the quality score's unit
 
 
-def best_copy(copies: Sequence[Source], analysis: Analysis, backend: Backend) -> int:
-    """The position of the best of the first few copies. The largest comes first, and `analysis` is that of any."""
-    scale: tuple[int, int] | None = None
-    merits = []
-    for copy in copies[:MOST_COPIES]:
-        decoded = copy.decode(ENOUGH_TO_COMPARE, WHITE)
-        scale = scale or decoded.pixels.shape[:2]
-        patches = cut_patches(backend.upload(decoded.pixels), analysis.maps, backend, scale)
-        quality = backend.run("quality", patches=patches, embedding=analysis.embedding[None])[0]
-        merits.append(backend.download(quality)[0] + SIZE_MERIT * np.log2(decoded.size[0] * decoded.size[1]))
-    return int(np.argmax(merits))
+def best_copy(copies: Sequence[Source], backend: Backend) -> int:
+    """The position of the best of the first few copies. The largest comes first."""
+    first = copies[0].decode(ENOUGH_TO_COMPARE, WHITE)
+    largest = backend.upload(first.pixels)
+    maps, embedding, features = backend.run("subject", photos=squeeze(largest, PHOTO_SIDE, backend))
+    nudged_maps = [np.roll(backend.download(maps)[0], nudge, (1, 2)) for nudge in NUDGES]
+
+    def merit(decoded: Decoded) -> float:
+        pixels = backend.upload(decoded.pixels)
+        shared = {"embedding": embedding, "features": features, "miniature": squeeze(pixels, MINIATURE_SIDE, backend)}
+        bags = (cut_patches(pixels, nudged, backend, largest.shape[:2]) for nudged in nudged_maps)
+        qualities = [backend.download(backend.run("quality", patches=bag, **shared)[0]) for bag in bags]
+        return float(np.mean(qualities)) + SIZE_MERIT * math.log2(math.prod(decoded.size))
+
+    others = [merit(copy.decode(ENOUGH_TO_COMPARE, WHITE)) for copy in copies[1:MOST_COPIES]]
+    return int(np.argmax([merit(first), *others]))

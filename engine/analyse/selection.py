@@ -26,8 +26,7 @@ def select_photos(album: Album, options: Options, cores: Cores) -> list[Photo]:
         return candidate_of(photo.decoded, photo.analysis, album.backend)
 
     def best_of(positions: list[int]) -> int:
-        copies = [photos[position] for position in positions]
-        return positions[best_copy([copy.source for copy in copies], copies[0].analysis, album.backend)]
+        return positions[best_copy([photos[position].source for position in positions], album.backend)]
 
     candidates = cores.map(candidate, photos)
     if album.video:

@@ -9,8 +9,8 @@ import click
 
 from collage_engine.cli.options import FOLDER, options_of
 from collage_engine.cli.terminal import show_log
+from collage_engine.runtime.backends import open_backend
 from collage_engine.runtime.backends.base import Backend
-from collage_engine.runtime.backends.onnx_cpu import OnnxCpu
 from collage_engine.runtime.manifest import Models
 from collage_engine.train.policy_settings import PolicySettings
 from collage_engine.train.settings import AestheticSettings, QualitySettings
@@ -60,7 +60,7 @@ def _frozen(checkpoints: Path, networks: Sequence[str]) -> Iterator[Backend]:
         return
     with tempfile.TemporaryDirectory() as folder:
         export_onnx(checkpoints, Path(folder), networks=networks)
-        yield OnnxCpu(Models(Path(folder)))
+        yield open_backend(Models(Path(folder)), "cpu")
 
 
 for _name, _trainer in TRAINERS.items():

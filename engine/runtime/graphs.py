@@ -20,6 +20,8 @@ class Graph:
     outputs: tuple[str, ...]
 
 
+FEATURES = (("batch", shapes.FEATURE_SIDE, shapes.FEATURE_SIDE, shapes.FEATURE_CHANNELS), "float32")
+
 GRAPHS = {
     "subject": Graph(
         "subject",
@@ -31,8 +33,10 @@ GRAPHS = {
         {
             "patches": (("batch", shapes.PATCHES, shapes.PATCH_SIDE, shapes.PATCH_SIDE, 3), "float32"),
             "embedding": (("batch", shapes.EMBEDDING), "float32"),
+            "features": FEATURES,
+            "miniature": (("batch", shapes.MINIATURE_SIDE, shapes.MINIATURE_SIDE, 3), "uint8"),
         },
-        ("quality", "descriptor"),
+        ("quality",),
     ),
     "aesthetic_trunk": Graph(
         "aesthetic", {"canvases": (("batch", shapes.CANVAS_SIDE, shapes.CANVAS_SIDE, 3), "uint8")}, ("features",)
@@ -52,7 +56,7 @@ GRAPHS = {
         "aesthetic",
         {
             "maps": (("batch", len(shapes.MAPS), shapes.MAP_SIDE, shapes.MAP_SIDE), "float32"),
-            "features": (("batch", shapes.FEATURE_SIDE, shapes.FEATURE_SIDE, shapes.FEATURE_CHANNELS), "float32"),
+            "features": FEATURES,
             "log_aspect": (("batch", 1), "float32"),
         },
         ("crop_scores",),

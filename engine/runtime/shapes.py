@@ -14,7 +14,6 @@ FEATURE_CHANNELS = 160
 # The quality network sees a bag of patches, cut from the decoded photo with no shrinking.
 PATCHES = 5
 PATCH_SIDE = 32
-DESCRIPTOR = 16
 
 # The aesthetic network sees the collage squeezed to a square, drawn from miniatures of the photos.
 CANVAS_SIDE = 112

@@ -12,7 +12,7 @@ from collage_engine.train.data.crops import read_rated_crops
 from collage_engine.train.data.folders import see_folders
 from collage_engine.train.data.labelled import read_labelled
 from collage_engine.train.data.ratings import rank_correlation, read_ratings, read_table
-from collage_engine.train.data.sets import draw_sets
+from collage_engine.train.data.sets import draw_set
 
 
 def write(path, text=None):
@@ -72,7 +72,7 @@ def test_sets_come_from_a_videos_key_frames(tmp_path, clip, album):
     shutil.copy(clip, tmp_path)
     photos, _ = see_folders([tmp_path], album.backend)
     assert len(photos) > 15 and all(photo.decoded.size[1] < 150 for photo in photos)
-    assert len(draw_sets(photos, 4, np.random.default_rng(0))[0]) == 4
+    assert len(draw_set(photos, 4, np.random.default_rng(0))) == 4
 
 
 def test_the_themes_that_quality_holds_out_are_kept_from_the_subject_network(labelled):

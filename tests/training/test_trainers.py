@@ -8,11 +8,10 @@ from collage_engine.arrange.agent.arrangement import HEADS
 from collage_engine.arrange.agent.observation import Observation
 from collage_engine.export.onnx import export_onnx
 from collage_engine.runtime.policy_shapes import COLLAGE_COLUMNS, PAIR_COLUMNS, TOKEN_COLUMNS
-from collage_engine.runtime.shapes import EMBEDDING
 from collage_engine.train import a2c, aesthetic, quality
 from collage_engine.train.frozen import TorchBackend, load_trained
 from collage_engine.train.networks.policy import PolicyNetwork
-from collage_engine.train.networks.quality import QualityNetwork
+from collage_engine.train.networks.quality import COLOURS, Flaws
 from collage_engine.train.policy_settings import PolicySettings
 from collage_engine.train.settings import AestheticSettings, QualitySettings
 
@@ -20,14 +19,10 @@ from collage_engine.train.settings import AestheticSettings, QualitySettings
 @pytest.mark.parametrize("aggregation", ["statistics", "sorting"])
 def test_the_order_of_patches_does_not_matter(aggregation):
     torch.manual_seed(0)
-    network, patches, embedding = (
-        QualityNetwork(aggregation).eval(),
-        255 * torch.rand(2, 5, 1, 1, 3).expand(-1, -1, 32, 32, -1),
-        torch.rand(2, EMBEDDING),
-    )
-    score = network(patches, embedding)[0]
-    assert torch.equal(network(patches[:, [3, 0, 4, 2, 1]], embedding)[0], score)
-    assert not torch.equal(network(patches[:, [0, 0, 0, 0, 1]], embedding)[0], score)
+    network, patches, colours = Flaws(aggregation).eval(), 255 * torch.rand(2, 5, 32, 32, 3), torch.rand(2, COLOURS)
+    penalty = network(patches, colours)
+    assert torch.allclose(network(patches[:, [3, 0, 4, 2, 1]], colours), penalty, rtol=0, atol=1e-6)
+    assert not torch.allclose(network(patches[:, [0, 0, 0, 0, 1]], colours), penalty, rtol=0, atol=1e-6)
 
 
 def test_a2c_solves_a_problem_that_needs_its_memory():
@@ -67,10 +62,13 @@ def test_retrained_networks_export_and_run(labelled, checkpoints, tmp_path):
         return TorchBackend({name: load_trained(checkpoints, name) for name in names}, torch.device("cpu"))
 
     quality.train(
-        [labelled], checkpoints, QualitySettings(epochs=2, variants=1, aggregation="sorting"), backend("subject")
+        [labelled],
+        checkpoints,
+        QualitySettings(epochs=2, variants=1, aggregation="sorting", pretrained=False),
+        backend("subject"),
     )
     assert load_trained(checkpoints, "quality").facts["held_out"]["srcc"] > 0.7
-    settings = AestheticSettings(epochs=2, pairs=200, batch_size=8, layouts=40, pretrained=False)
+    settings = AestheticSettings(epochs=2, pairs=200, batch_size=8, layouts=40, crop_teachers=1, pretrained=False)
     aesthetic.train([labelled], checkpoints, settings, backend("subject", "quality"))
     assert load_trained(checkpoints, "aesthetic").calibration.spread > 0
     with pytest.raises(ModelError, match=r"policy network .* another quality"):

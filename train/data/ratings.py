@@ -18,6 +18,7 @@ FOLDS = 5
 
 @dataclass(frozen=True)
 class RatedPhoto:
+    path: Path
     pixels: np.ndarray
     rating: float  # in standard deviations of its folder
     theme: str
@@ -42,7 +43,7 @@ def read_ratings(folder: Path) -> list[RatedPhoto]:
     ratings = (ratings - ratings.mean()) / (ratings.std() + 1e-9)
     images = folder / "images" if (folder / "images").is_dir() else folder
     return [
-        RatedPhoto(read_photo(images / file), rating, theme)
+        RatedPhoto(images / file, read_photo(images / file), rating, theme)
         for (file, _, theme), rating in zip(rows, ratings, strict=True)
     ]
 

@@ -8,18 +8,18 @@ import numpy as np
 
 from collage_engine import _native
 from collage_engine.analyse.crop_scores import score_boxes
-from collage_engine.arrange.agent.dress import dress
-from collage_engine.arrange.look import Look
-from collage_engine.arrange.start.search import find_start
-from collage_engine.layout import geometry as card
+from collage_engine.analyse.importance import weigh
+from collage_engine.layout import geometry
 from collage_engine.runtime.backends.base import Backend
 from collage_engine.runtime.shapes import CANVAS_SIDE
 from collage_engine.train.data.crops import RatedCrops, careless_crop, is_clear
 from collage_engine.train.data.folders import TrainingPhoto, read_photo
 from collage_engine.train.data.ratings import RatedPhoto
-from collage_engine.train.data.sets import draw_sets
+from collage_engine.train.data.sets import starting_cards
 
 FRAMING_TRIES = 4
+MOST_TRIM = 0.025  # of each side of the canvas
+TILT_FACTORS = (0.3, 1.5)  # the least and the most
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -31,70 +31,69 @@ class Sheet:
     miniatures: list[np.ndarray]
     costs: np.ndarray  # [N, MAP_SIDE, MAP_SIDE]
     cards: np.ndarray
-    look: Look
+    canvas: tuple[float, float]
     trim: np.ndarray | float = 0.0
 
     def draw(self, cards: np.ndarray | None = None, miniatures: Sequence[np.ndarray] | None = None) -> np.ndarray:
-        cards = self.cards if cards is None else cards
-        return _draw(
-            miniatures or self.miniatures, cards, (card.UNIT_BOX - card.OUTWARD * self.trim) * (2 * self.look.canvas)
-        )
+        view = geometry.grown(geometry.UNIT_BOX, -self.trim) * np.tile(self.canvas, 2)
+        return _draw(miniatures or self.miniatures, self.cards if cards is None else cards, view)
 
     def jittered(self, rng: np.random.Generator) -> "Sheet":
-        """Twins are jittered apart, or the network would learn to care about a pixel's shift, as noise to the agent."""
-        return replace(self, trim=rng.uniform(0, 0.025, 4))
+        """Twins differ a little in their view and their tilts, so that the network learns to ignore both."""
+        cards = self.cards.copy()
+        cards["angle"] *= rng.uniform(*TILT_FACTORS)
+        return replace(self, cards=cards, trim=rng.uniform(0, MOST_TRIM, 4))
 
 
 def starting_sheets(
     photos: Sequence[TrainingPhoto], count: int, backend: Backend, rng: np.random.Generator
 ) -> list[Sheet]:
-    sheets: list[Sheet] = []
-    while len(sheets) < count:
-        briefs, look = draw_sets(photos, 4, rng, "overlay" if rng.random() < 0.75 else "tiles")
-        profiles = np.array([brief.importance.profiles for brief in briefs])
-        for brief, cards in zip(
-            briefs,
-            dress(find_start(briefs, look), look, profiles, np.zeros(profiles.shape[:2], bool)).cards,
-            strict=True,
-        ):
-            miniatures = [backend.download(photo.miniature) for photo in brief.photos]
-            sheets.append(Sheet(miniatures, brief.importance.costs, cards, look))
+    sheets = []
+    for used, cards, canvas in starting_cards(photos, count, rng):
+        miniatures = [backend.download(photo.analysis.miniature) for photo in used]
+        costs = weigh(np.array([photo.analysis.maps for photo in used])).costs
+        sheets.append(Sheet(miniatures, costs, cards, canvas))
     return sheets
 
 
 def hole(sheet: Sheet, rng: np.random.Generator) -> np.ndarray:
+    """A card, most likely a large one, shrinks and bares the background."""
     cards = sheet.cards.copy()
-    k, axis = _large_card(cards, rng), int(rng.integers(2))
-    _shrink(cards[k], axis, rng.uniform(0.55, 0.85), rng.choice([-1, 1]))
+    areas = cards["size"].prod(1)
+    shrunk = rng.choice(len(cards), p=areas / areas.sum())
+    _shrink(cards[shrunk], int(rng.integers(2)), rng.uniform(0.5, 0.78), rng.choice([-1, 1]))
     return sheet.draw(cards)
 
 
 def sliver(sheet: Sheet, rng: np.random.Generator) -> np.ndarray:
     """Thin strips of other photos lie along some cards' sides."""
-    count, strips, miniatures = len(sheet.cards), [], list(sheet.miniatures)
+    count = len(sheet.cards)
+    strips = []
+    miniatures = list(sheet.miniatures)
     for k in rng.choice(count, 1 + count // 3, replace=False):
         strip = sheet.cards[k].copy()
-        _shrink(strip, int(strip[card.SIZE].argmin()), rng.uniform(0.14, 0.28), rng.choice([-1, 1]))
-        strip[card.LAYER] = count
+        _shrink(strip, int(strip["size"].argmin()), rng.uniform(0.14, 0.28), rng.choice([-1, 1]))
+        strip["layer"] = sheet.cards["layer"].max() + 1
         strips.append(strip)
         miniatures.append(miniatures[(k + rng.integers(1, count)) % count])
-    return sheet.draw(np.vstack([sheet.cards, *strips]), miniatures)
+    return sheet.draw(np.array([*sheet.cards, *strips]), miniatures)
 
 
 def covered(sheet: Sheet, rng: np.random.Generator) -> np.ndarray:
     """Cards grow over their neighbours' subjects."""
     cards = sheet.cards.copy()
     for k in rng.choice(len(cards), 1 + len(cards) // 5, replace=False):
-        cards[k, card.SIZE] *= rng.uniform(1.5, 1.9)
-        cards[k, card.CENTRE] += rng.uniform(-0.15, 0.15, 2) * cards[k, card.SIZE]
-        cards[k, card.LAYER] = len(cards)
+        cards["size"][k] *= rng.uniform(1.5, 1.9)
+        cards["centre"][k] += rng.uniform(-0.15, 0.15, 2) * cards["size"][k]
+        cards["layer"][k] = cards["layer"].max() + 1
     return sheet.draw(cards)
 
 
 def cut(sheet: Sheet, rng: np.random.Generator) -> np.ndarray:
+    """Some cards' crops lose their subjects."""
     cards = sheet.cards.copy()
     for k in rng.choice(len(cards), 1 + len(cards) // 3, replace=False):
-        cards[k, card.CROP] = careless_crop(cards[k, card.CROP], sheet.costs[k], rng)
+        cards["crop"][k] = careless_crop(cards["crop"][k], sheet.costs[k], rng)
     return sheet.draw(cards)
 
 
@@ -109,8 +108,8 @@ def askew(sheet: Sheet, rng: np.random.Generator) -> np.ndarray:
     """Some cards lie at a steep angle, grown so that they open no hole. Never trained on."""
     cards = sheet.cards.copy()
     for k in rng.choice(len(cards), 1 + len(cards) // 4, replace=False):
-        angle = cards[k, card.ANGLE] = np.radians(rng.uniform(15, 30)) * rng.choice([-1, 1])
-        size = cards[k, card.SIZE]
+        angle = cards["angle"][k] = np.radians(rng.uniform(15, 30)) * rng.choice([-1, 1])
+        size = cards["size"][k]
         size *= np.cos(angle) + abs(np.sin(angle)) * size.max() / size.min()
     return sheet.draw(cards)
 
@@ -138,7 +137,7 @@ def framing_pair(photo: TrainingPhoto, rng: np.random.Generator) -> Pair:
 
 def beauty_pair(photos: Sequence[RatedPhoto], rng: np.random.Generator) -> Pair:
     worst, *_, best = sorted((photos[k] for k in rng.integers(len(photos), size=3)), key=lambda photo: photo.rating)
-    boxes = card.UNIT_BOX - rng.uniform(0, 0.15, (2, 4)) * card.OUTWARD
+    boxes = geometry.UNIT_BOX - rng.uniform(0, 0.15, (2, 4)) * geometry.OUTWARD
     return _view(best.pixels, boxes[0]), _view(worst.pixels, boxes[1])
 
 
@@ -169,17 +168,14 @@ def _draw(photos: Sequence[np.ndarray], cards: np.ndarray, view: np.ndarray) -> 
 
 
 def _view(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
-    return _draw([pixels], card.WHOLE_PHOTO[None], box)
+    return _draw([pixels], geometry.WHOLE_PHOTO[None], box)
 
 
-def _large_card(cards: np.ndarray, rng: np.random.Generator) -> int:
-    areas = cards[:, card.SIZE].prod(1)
-    return int(rng.choice(len(cards), p=areas / areas.sum()))
-
-
-def _shrink(row: np.ndarray, axis: int, share: float, toward: int) -> None:
-    """Keeps a share of one card along an axis, at one of its ends."""
-    centre, size, crop = row[card.CENTRE], row[card.SIZE], row[card.CROP]
-    centre[axis] += toward * size[axis] * (1 - share) / 2
+def _shrink(card: np.ndarray, axis: int, share: float, toward: int) -> None:
+    """Keeps a share of one card along one of its own axes, at the end that `toward`, -1 or 1, points to."""
+    size = card["size"]
+    crop = card["crop"]
+    card["centre"] += geometry.rotations(card)[:, axis] * toward * size[axis] * (1 - share) / 2
     size[axis] *= share
-    crop[axis + (0 if toward > 0 else 2)] += toward * (crop[axis + 2] - crop[axis]) * (1 - share)
+    moved_side = axis if toward > 0 else axis + 2
+    crop[moved_side] += toward * geometry.sizes(crop)[axis] * (1 - share)
