@@ -63,7 +63,7 @@ def test_without_cropping_every_photo_is_whole(engine, style):
         ({"weights": [1, 0]}, "weight"),
         ({"weights": [1, 5], "hero": 0}, "larger weight"),
         ({"focus": {0: (0.5, 0, 0.4, 1)}}, "focus must"),
-        ({"focus": {0: (0, 0, 1, 1), 1: (0, 0, 1, 1)}, "ratio": "5:1"}, "cannot be kept whole"),
+        ({"focus": {0: (0, 0, 1, 1), 1: (0, 0, 1, 1)}, "ratio": "5:1", "crop": "always"}, "cannot be kept whole"),
         ({"focus": {0: (0, 0, 1, 1)}, "hero": 1, "count": 1}, "count is 1"),
     ],
 )
