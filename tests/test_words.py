@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from helpers import difference, swatches
+from msgspec.structs import replace
 from PIL import ExifTags, Image
 
 from collage_engine import Layout, LayoutError, OptionError
@@ -86,6 +87,13 @@ def test_a_caption_lies_on_its_own_card(engine, style, index):
     assert down.min() > 0.4 and down.max() < (1.3 if style == "prints" else 1)
 
 
+def test_a_label_keeps_off_a_focus_box(engine):
+    options = {"size": 240, "style": "tiles", "captions": ["Label"]}
+    for focus, is_clear in ((None, False), ({0: (0, 0.7, 1, 1)}, True)):
+        image = engine.generate(SWATCHES[:1], focus=focus, **options).image
+        assert np.ptp(image, axis=(0, 1)).any() and is_clear == (not np.ptp(image[127:], axis=(0, 1)).any())
+
+
 def test_captions_from_names_and_dates(engine, tmp_path):
     exif = Image.Exif()
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2026:05:02 10:00:00"
@@ -100,6 +108,12 @@ def test_captions_from_names_and_dates(engine, tmp_path):
 def test_captions_from_a_videos_times(engine, clip):
     layout = engine.generate(clip, size=200, count=4, style="tiles", captions="time").layout
     assert layout.captions == {card.photo.index: f"0:{int(card.photo.time):02}" for card in layout.cards}
+
+
+@pytest.mark.parametrize("view", [(0, 0, 2e-8, 2e-8), (0, 0, 4, 2e-8), (3, 3, 4, 4)])
+def test_words_in_a_damaged_layout_stay_within_the_page(engine, view):
+    layout = engine.generate(SWATCHES, size=120, title="Title", captions=list("abcd")).layout
+    assert engine.render(replace(layout, view=view), SWATCHES).image.shape == (90, 120, 3)
 
 
 def test_the_users_text_stays_text(engine):

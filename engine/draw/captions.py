@@ -18,19 +18,19 @@ BAND_TEXT_SIZE = 0.46  # of the bottom frame's depth
 BAND_TEXT_HEIGHT = 0.8
 LEAST_FREE_BAND = 0.4  # of its width; with less, the caption goes on the photo
 
-LABEL_SIZE = 0.052  # of an average card's side
-LABEL_SIZE_LIMITS = np.array([0.008, 0.024])  # of the page's long side
+LABEL_SIZE = 0.058  # of an average card's side
+LABEL_SIZE_LIMITS = np.array([0.008, 0.022])  # of the page's long side
 LABEL_WIDTH = 0.8  # at most, of the part of the card that shows
 LABEL_HEIGHT = 0.3
 LABEL_PADDING = np.array([0.55, 0.18])  # in font sizes, between the text and its plate's edge
 LABEL_INSET = 0.5  # in font sizes, between the plate and the card's edge
 
 SAMPLES = 33  # points along each side of a card, at which it is tested for being covered
-# What a label's place costs. The bottom middle is free, and a subject's cell weighs 1 or 2, a head's about 10.
+# What a label's place costs. The bottom middle is free, so that labels line up unless something is in the way.
 COST_OF_RISING = 6.0
 COST_OF_SIDE = 1.0
+COST_OF_A_FACE = 200.0
 COST_OF_BEING_COVERED = 1000.0
-HARMLESS_IMPORTANCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -114,11 +114,11 @@ def _on_photo(layout: LayoutRecord, cards: np.ndarray, k: int, font: Font, text:
     block = fit(font, [(text, size)], LABEL_WIDTH * width, LABEL_HEIGHT * height)
     plate = np.array([block.width, block.height]) + 2 * LABEL_PADDING * block.size
 
-    importance = layout.cards[k].photo.importance_map()
-    left, top, right, bottom = cards["crop"][k] * len(importance)
-    rows = (top + shares * (bottom - top)).clip(0, len(importance) - 1).astype(int)
-    columns = (left + shares * (right - left)).clip(0, len(importance) - 1).astype(int)
-    costs = np.maximum(importance[rows][:, columns] - HARMLESS_IMPORTANCE, 0) + COST_OF_BEING_COVERED * ~is_free
+    costs = COST_OF_BEING_COVERED * ~is_free
+    photo = layout.cards[k].photo
+    points = np.stack(np.meshgrid(shares, shares), -1)
+    for box in photo.faces + photo.focus:
+        costs += COST_OF_A_FACE * _inside(card.shares_of(cards["crop"][k], np.array(box)), points)
 
     # Every place for the plate and its inset, from the one that touches the card's left and top.
     taken = np.minimum(plate + 2 * LABEL_INSET * block.size, extent)

@@ -33,13 +33,21 @@ def with_gap(layout: AnyLayout, gap: float) -> AnyLayout:
         frame = 0.0
     else:
         # The frame grows inward, so that no card covers more of another and no hole opens.
-        growth = np.full((len(cards), 4), layout.frame - gap)
+        # A side at the page's edge stays, or its frame would come into view as a sliver.
+        growth = np.where(_is_at_edge(layout, cards) & (gap > layout.frame), 0, layout.frame - gap)
         frame = gap
     boxes = card.grown(card.upright_boxes(cards), growth)
     if (card.sizes(boxes) < LEAST_SIDE_LEFT * cards["size"]).any():
         raise OptionError("the gap leaves no room for the layout's smallest photo")
     moved = tuple(_in_box(entry, box, layout.cropped) for entry, box in zip(layout.cards, boxes, strict=True))
     return replace(layout, cards=moved, frame=frame, gap=gap / layout.long_side)
+
+
+def _is_at_edge(layout: LayoutRecord, cards: np.ndarray) -> np.ndarray:
+    """[N, 4]: the sides that run along or past the edge of a full page."""
+    corners = card.corners(cards)
+    bounds = np.concatenate([corners.min(1), corners.max(1)], -1)
+    return (card.OUTWARD * (layout.photo_view - bounds) <= layout.frame + ROUNDING) & (not layout.on_backdrop)
 
 
 def _growth_of_tiles(layout: LayoutRecord, boxes: np.ndarray, gap: float) -> np.ndarray:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
 from collage_engine.draw.backdrop import luminance
@@ -34,14 +35,16 @@ def write_words(
     layout: LayoutRecord, view: np.ndarray, pixels: np.ndarray, alpha: np.ndarray | None, font_file: PathLike | None
 ) -> None:
     """Changes `pixels` and `alpha`, which show `view`."""
+    layout = replace(layout, view=tuple(view))  # sizes go by what really shows, whatever the file says
     font = Font(font_file)
     writer = _Writer(font, pixels, alpha, view[:2], pixels.shape[1] / card.sizes(view)[0])
     for caption in place_captions(layout, font):
         writer.write(caption.block, caption.centre, caption.degrees, caption.plate)
     if heading := layout.heading:
         box = np.array(heading.box)
-        trimmed = card.sizes(layout.trimmed_view)
-        block = set_heading(font, heading.title, heading.subtitle, trimmed.clip(card.sizes(box).min()), card.sizes(box))
+        # A tiny page may be nearly all bleed.
+        trimmed = np.maximum(card.sizes(layout.trimmed_view), card.sizes(view) / 10)
+        block = set_heading(font, heading.title, heading.subtitle, trimmed, card.sizes(box))
         writer.write(block, card.centres(box))
 
 
@@ -77,8 +80,9 @@ class _Writer:
         page = self.pixels.shape[1::-1]
         left, top = corner.clip(0, page)
         right, bottom = (corner + ink.size).clip(0, page)
-        coverage = ink.crop((left - corner[0], top - corner[1], right - corner[0], bottom - corner[1]))
-        return np.s_[top:bottom, left:right], np.asarray(coverage).reshape(bottom - top, right - left)
+        skip_x, skip_y = np.maximum(-corner, 0)
+        coverage = np.asarray(ink)[skip_y : skip_y + bottom - top, skip_x : skip_x + right - left]
+        return np.s_[top:bottom, left:right], coverage
 
     def _lay(self, ink: Image.Image, centre: np.ndarray, colour: Colour) -> None:
         region, coverage = self._place(ink, centre)
