@@ -8,7 +8,9 @@ namespace {
 // The part of a card's cost that a better arrangement could remove.
 float trouble(const Board& board, int card) {
   const Terms& costs = board.price(card).costs;
-  const float open_edge = board.scene().weights.blank_edge * board.outline(card).length() / board.scene().card_side;
+  constexpr float kTroubleOfAnOpenSide = 100;
+  const float open_edge = (board.scene().rules.stay_inside ? 0 : kTroubleOfAnOpenSide) * board.outline(card).length() /
+                          board.scene().card_side;
   return costs.importance + costs.cut + costs.extension + costs.area_bounds + open_edge;
 }
 
@@ -40,7 +42,9 @@ void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t 
   float temperature = schedule.first_temperature;
   float scale = schedule.first_scale;
   const int moves_between_repricings = 64 * board.scene().count;
-  const Board first = board;
+  const float tightening = powf(schedule.last_strictness, 1.f / schedule.moves);
+  float strictness = 1;
+  Board first = board;
 
   for (int done = 1; done <= schedule.moves; ++done) {
     // Two kinds at once can do what neither can alone, such as shifting a card while its far side stays.
@@ -53,9 +57,14 @@ void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t 
     board.attempt(choose_card(board, random), move, temperature * quick_log(random.uniform()));
     temperature *= cooling;
     scale *= shrinking;
+    strictness *= tightening;
+    board.set_strictness(strictness);
     if (done % moves_between_repricings == 0) board.reprice();
   }
+  first.set_strictness(strictness);
   if (first.cost() < board.cost()) board = first;
+  board.set_strictness(1);
+  board.reprice();
 }
 
 }  // namespace collage

@@ -72,9 +72,16 @@ void Board::meet_neighbours(int card) {
   }
 }
 
+void Board::set_strictness(float strictness) {
+  cost_ -= canvas_cost();
+  strictness_ = strictness;
+  cost_ += canvas_cost();
+}
+
 float Board::canvas_cost() const {
   Terms costs;
-  return blank_.cost(scene().weights, scene().card_side, costs) + imbalance_.cost(scene().weights, scene().count);
+  return strictness_ * blank_.cost(scene().weights, scene().card_side, costs) +
+         imbalance_.cost(scene().weights, scene().count);
 }
 
 float Board::attempt(int card, const Move& move, float least_gain) {

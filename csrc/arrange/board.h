@@ -21,6 +21,9 @@ class Board {
   // Prices everything afresh, which also drops cards that have drifted apart from each other's lists.
   void reprice();
 
+  // Multiplies the cost of blank. A search ends strict, since it closes holes more cheaply than the last repair does.
+  void set_strictness(float strictness);
+
   const Scene& scene() const { return problem_->scene; }
   const std::vector<Pose>& poses() const { return poses_; }
   const Plate* plates() const { return plates_.data(); }
@@ -59,6 +62,7 @@ class Board {
   Blank blank_;
   Imbalance imbalance_;
   double cost_;
+  float strictness_ = 1;
   long moves_priced_ = 0;
   std::vector<SavedPrice> saved_prices_;
   std::vector<SavedOutline> saved_outlines_;
@@ -69,6 +73,7 @@ struct Schedule {
   int moves;
   float first_temperature, last_temperature;
   float first_scale, last_scale;  // of the moves
+  float last_strictness;          // about blank; the first is 1
 };
 void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t seed);
 

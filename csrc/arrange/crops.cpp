@@ -86,7 +86,8 @@ Rect best_position(const Terms& weights, const Target& photo, const Starts& acro
   return {left, top, left + across.length, top + down.length};
 }
 
-// Equal to the crop's terms in price_card, where the card is upright and `hidden` is all that is covered.
+}  // namespace
+
 float price_upright_crop(const Problem& problem, int index, const Rect& crop, const Rect& hidden) {
   const Terms& weights = problem.scene.weights;
   const Target& photo = problem.scene.photos[index];
@@ -99,8 +100,6 @@ float price_upright_crop(const Problem& problem, int index, const Rect& crop, co
     cost += weights.cut * photo.kept.weight[k] * visible_fault(depth_outside(kept_box(photo.kept, k), shown));
   return cost;
 }
-
-}  // namespace
 
 VECTORISED Crop best_crop(const Problem& problem, int index, float card_aspect, const Rect& hidden) {
   const Terms& weights = problem.scene.weights;

@@ -84,16 +84,34 @@ class SeamFitter {
   std::vector<std::vector<int>> cells_, facing_;  // for each seam
 };
 
+// What a photo loses by a wedge at each of its sides, whatever its crop: what lies at the very edge of the photo.
+Rect costs_of_wedges(const Problem& problem, int photo) {
+  const float depth = problem.scene.rules.tilt / 2;
+  const Rect whole{0, 0, 1, 1};
+  const float whole_cost = price_upright_crop(problem, photo, whole, {});
+  // The card could stand upright instead, so no wedge costs more than giving up its tilt.
+  const float most = 2 * problem.scene.weights.tilt;
+  const auto cost = [&](const Rect& hidden) {
+    return lesser(price_upright_crop(problem, photo, whole, hidden) - whole_cost, most);
+  };
+  return {cost({depth, 0, 0, 0}), cost({0, depth, 0, 0}), cost({0, 0, depth, 0}), cost({0, 0, 0, depth})};
+}
+
 }  // namespace
 
 GridSearch::GridSearch(std::shared_ptr<const Problem> problem, float hidden, int threads)
-    : problem_(std::move(problem)), hidden_{hidden, hidden, hidden, hidden}, table_(scene().count * kShapes) {
+    : problem_(std::move(problem)),
+      hidden_{hidden, hidden, hidden, hidden},
+      table_(scene().count * kShapes),
+      edge_costs_(scene().count) {
   if (!scene().rules.may_crop) return;
   parallel_for(scene().count, threads, [&](size_t photo) {
     for (int k = 0; k < kShapes; ++k) {
       const float aspect = float(scene().photos[photo].aspect) * expf((k - kShapes / 2) * kShapeStep);
       table_[photo * kShapes + k] = best_crop(*problem_, int(photo), aspect, hidden_).cost;
     }
+    if (!scene().rules.stay_inside && scene().rules.tilt > 0)
+      edge_costs_[photo] = costs_of_wedges(*problem_, int(photo));
   });
 }
 
@@ -130,6 +148,7 @@ float GridSearch::price(const std::vector<Rect>& cells) const {
     Terms costs;
     total += price_placing(scene.weights, scene.rules, scene.photos[photo].wish, placing, costs);
     total += best_crop(*problem_, photo, aspect, hidden_).cost;
+    total += price_edges(scene.rules, edge_costs_[photo], cells[photo]);
   }
   return total;
 }

@@ -31,6 +31,13 @@ constexpr int kMostWholePhotos = 15;
 constexpr int kShapes = 41;
 constexpr float kShapeStep = 0.065f;
 
+// What it costs to lie at each side of the canvas. A tilted card must reach past the edge, and loses a wedge there.
+inline float price_edges(const Rules& rules, const Rect& edge_costs, const Rect& cell) {
+  return (cell.left < kSameSeam ? edge_costs.left : 0) + (cell.top < kSameSeam ? edge_costs.top : 0) +
+         (cell.right > rules.width - kSameSeam ? edge_costs.right : 0) +
+         (cell.bottom > rules.height - kSameSeam ? edge_costs.bottom : 0);
+}
+
 // The cost of a photo in a cell: its placing's terms, and its crop's from the table that starts at `table[first]`.
 inline float price_cell(const Terms& weights, const Rules& rules, const Wish& wish, const float* table, int first,
                         const Rect& cell) {
@@ -60,7 +67,9 @@ class GridSearch {
 
   // From the table: quick, and right to within its steps.
   float estimate(int photo, const Rect& cell) const {
-    return price_cell(scene().weights, scene().rules, scene().photos[photo].wish, table_.data(), photo * kShapes, cell);
+    return price_cell(scene().weights, scene().rules, scene().photos[photo].wish, table_.data(), photo * kShapes,
+                      cell) +
+           price_edges(scene().rules, edge_costs_[photo], cell);
   }
   // The objective's price of upright cards in these cells.
   float price(const std::vector<Rect>& cells) const;
@@ -69,6 +78,7 @@ class GridSearch {
 
   const Scene& scene() const { return problem_->scene; }
   const float* table(int photo) const { return table_.data() + photo * kShapes; }
+  const Rect& edge_costs(int photo) const { return edge_costs_[photo]; }
   // The cells fill this, so that the outer gap is as wide as the inner ones.
   Rect region() const { return scene().rules.canvas().grown(-scene().rules.gap / 2); }
 
@@ -76,6 +86,7 @@ class GridSearch {
   std::shared_ptr<const Problem> problem_;
   Rect hidden_;
   std::vector<float> table_;  // [count, kShapes]
+  std::vector<Rect> edge_costs_;
 };
 
 }  // namespace collage

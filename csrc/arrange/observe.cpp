@@ -31,7 +31,8 @@ void see_gains(Board& board, int card, const Move& probes, CardFeatures& feature
 }
 
 VECTORISED void see_hidden_importance(const Board& board, int card, CardFeatures& features) {
-  const OpenCells cells = open_cells(board.scene(), board.plates(), card, board.nearby(card));
+  const OpenCells cells =
+      open_cells(board.scene(), board.plates(), card, board.nearby(card), board.plates()[card].crop);
   const float* map = board.scene().maps + card * kMapCells;
   float by_column[kMapSide] = {}, by_row[kMapSide] = {};
   for (int row = 0; row < kMapSide; ++row)

@@ -52,13 +52,25 @@ HOST_DEVICE bool covers(const Plate* plates, int upper, int lower) {
   return boxes_overlap(plates[upper].bounds, plates[lower].window.bounds()) && lies_above(plates, upper, lower);
 }
 
-HOST_DEVICE OpenCells open_cells(const Scene& scene, const Plate* plates, int card, Nearby nearby) {
-  OpenCells cells(plates[card]);
+HOST_DEVICE OpenCells open_cells(const Scene& scene, const Plate* plates, int card, Nearby nearby, const Rect& crop) {
+  OpenCells cells(plates[card].window, crop);
   const Rect canvas = scene.rules.canvas();
   if (!lies_inside(plates[card].window.bounds(), canvas.grown(kSameSeam))) cells.hide_outside(upright(canvas));
   for (int other : nearby)
     if (covers(plates, other, card)) cells.hide_inside(plates[other].framed);
   return cells;
+}
+
+// The share of a card that shows. `sums` are those of its photo's cells.
+HOST_DEVICE float uncovered_share(const Scene& scene, const Plate* plates, int card, Nearby nearby,
+                                  const OpenCells::Sums& sums) {
+  const Rect& crop = plates[card].crop;
+  const Rect whole{0, 0, 1, 1};
+  constexpr float kFewestCells = 6;
+  if (lesser(crop.width(), crop.height()) * kMapSide >= kFewestCells && lies_inside(crop, whole.grown(kSameSeam)))
+    return sums.share_of_photo / (crop.width() * crop.height());
+  // The photo's cells are too coarse for this card, or do not fill it. So cells are laid over the card itself.
+  return open_cells(scene, plates, card, nearby, whole).sums(scene.maps).share_of_photo;
 }
 
 // How far a rectangle on a card is off the canvas or under other cards, in shares of its size.
@@ -106,14 +118,12 @@ HOST_DEVICE CardPrice price_card(const Scene& scene, const Plate* plates, int ca
   CardPrice price{};
   Terms& costs = price.costs;
 
-  const OpenCells::Sums sums = open_cells(scene, plates, card, nearby).sums(scene.maps + card * kMapCells);
+  const OpenCells::Sums sums = open_cells(scene, plates, card, nearby, plate.crop).sums(scene.maps + card * kMapCells);
   costs.importance = weights.importance * sums.hidden_importance;
   costs.cut = weights.cut * weighted_cuts(scene, plates, card, nearby);
 
   const float card_area = 4 * window.half_width * window.half_height;
-  const float in_crop =
-      overlap(plate.crop.left, plate.crop.right, 0, 1) * overlap(plate.crop.top, plate.crop.bottom, 0, 1);
-  const float uncovered = clamp(sums.share_of_photo / greater(in_crop, 1e-9f), 1e-3f, 1.f);
+  const float uncovered = clamp(uncovered_share(scene, plates, card, nearby, sums), 1e-3f, 1.f);
   constexpr float kBuriedBelow = 0.68f;
   costs.buried = weights.buried * squared(positive(kBuriedBelow - uncovered));
   price.visible_area = card_area * uncovered;

@@ -55,6 +55,11 @@ class TreePricer {
       most_log_areas_[leaf] = wish.most_log_area;
       firmnesses_[leaf] = wish.firmness;
       centre_pulls_[leaf] = wish.centre_pull;
+      const Rect& edges = search.edge_costs(photos[leaf]);
+      left_costs_[leaf] = edges.left;
+      top_costs_[leaf] = edges.top;
+      right_costs_[leaf] = edges.right;
+      bottom_costs_[leaf] = edges.bottom;
       own_sizes_[false][leaf] = expf(wish.log_aspect);
       own_sizes_[true][leaf] = expf(wish.log_area);
       std::copy_n(search.table(photos[leaf]), kShapes, table_ + leaf * kShapes);
@@ -105,7 +110,8 @@ class TreePricer {
   float price_leaf(const Rules& rules, int k, const Rect& cell) const {
     const Wish wish{log_aspects_[k],    log_areas_[k],  least_log_areas_[k],
                     most_log_areas_[k], firmnesses_[k], centre_pulls_[k]};
-    return price_cell(weights_, rules, wish, table_, k * kShapes, cell);
+    const Rect edge_costs{left_costs_[k], top_costs_[k], right_costs_[k], bottom_costs_[k]};
+    return price_cell(weights_, rules, wish, table_, k * kShapes, cell) + price_edges(rules, edge_costs, cell);
   }
 
   const GridSearch& search_;
@@ -116,6 +122,8 @@ class TreePricer {
   float log_aspects_[kMaxLeaves] = {}, log_areas_[kMaxLeaves] = {};
   float least_log_areas_[kMaxLeaves] = {}, most_log_areas_[kMaxLeaves] = {};
   float firmnesses_[kMaxLeaves] = {}, centre_pulls_[kMaxLeaves] = {};
+  float left_costs_[kMaxLeaves] = {}, top_costs_[kMaxLeaves] = {};
+  float right_costs_[kMaxLeaves] = {}, bottom_costs_[kMaxLeaves] = {};
   float own_sizes_[2][kMaxLeaves] = {};
   float table_[kMaxLeaves * kShapes] = {};
 };
@@ -288,11 +296,12 @@ std::vector<std::vector<Candidate>> find_trees(const GridSearch& search, const G
     if (scene.rules.may_crop) add_every_tree(pricers[0], pricers[0].empty_tree(true), 1, trees[0]);
   } else {
     const auto is_firm = [](const Target& photo) { return photo.wish.firmness > 1; };
-    const bool sizes_matter = scene.rules.may_crop && std::any_of(scene.photos, scene.photos + scene.count, is_firm);
+    const bool sizes_matter = std::any_of(scene.photos, scene.photos + scene.count, is_firm);
     for (auto& of_group : trees) of_group.resize(chains);
     // The chains are fixed in number and seeded apart, so the result does not depend on the threads.
     parallel_for(groups.size() * chains, threads, [&](size_t k) {
-      const bool sizes_are_areas = sizes_matter && k % chains % 3 != 0;
+      // Trees of areas suit photos of unequal wishes, and trees of aspects find the better crops.
+      const bool sizes_are_areas = scene.rules.may_crop && (sizes_matter ? k % chains % 3 != 0 : k % chains == 0);
       trees[k / chains][k % chains] = anneal_tree(pricers[k / chains], sizes_are_areas, {Random{seed + k}.next()});
     });
   }

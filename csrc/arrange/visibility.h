@@ -9,8 +9,7 @@ namespace collage {
 // The share of each map cell that shows.
 class OpenCells {
  public:
-  HOST_DEVICE explicit OpenCells(const Plate& plate) : window_(plate.window) {
-    const Rect& crop = plate.crop;
+  HOST_DEVICE OpenCells(const Tilted& window, const Rect& crop) : window_(window) {
     cell_width_ = 2 * window_.half_width / (crop.width() * kMapSide);
     cell_height_ = 2 * window_.half_height / (crop.height() * kMapSide);
     first_cell_ = window_.to_canvas((0.5f - crop.centre_x() * kMapSide) * cell_width_,

@@ -187,13 +187,13 @@ Table<float> attempt_moves(Board& board, const Records<Move>& move_array, float 
 }
 
 void anneal_board(Board& board, const Records<Move>& size_record, int moves, std::array<float, 2> temperatures,
-                  std::array<float, 2> scales, uint64_t seed) {
+                  std::array<float, 2> scales, uint64_t seed, float strictness) {
   const Move sizes = the_record(size_record, "sizes");
   require(moves >= 0, "moves", "is negative");
-  for (float value : {temperatures[0], temperatures[1], scales[0], scales[1]})
+  for (float value : {temperatures[0], temperatures[1], scales[0], scales[1], strictness})
     require(is_length(value), "the schedule", "is out of range");
   py::gil_scoped_release unlocked;
-  anneal(board, sizes, {moves, temperatures[0], temperatures[1], scales[0], scales[1]}, seed);
+  anneal(board, sizes, {moves, temperatures[0], temperatures[1], scales[0], scales[1], strictness}, seed);
 }
 
 Table<float> cut_depths(const Board& board) {
@@ -275,7 +275,7 @@ void bind_layout_kernels(py::module_& module) {
       .def_property_readonly("moves_priced", &Board::moves_priced)
       .def("observe", observe_board, "probes"_a)
       .def("attempt", attempt_moves, "moves"_a, "least_gain"_a = 0)
-      .def("anneal", anneal_board, "sizes"_a, "moves"_a, "temperatures"_a, "scales"_a, "seed"_a)
+      .def("anneal", anneal_board, "sizes"_a, "moves"_a, "temperatures"_a, "scales"_a, "seed"_a, "strictness"_a = 1)
       .def("cut_depths", cut_depths)
       .def("close_holes", close_holes, Unlocked())
       .def(

@@ -8,16 +8,19 @@ import numpy as np
 from collage_engine import _native
 from collage_engine.runtime.shapes import MAP_SIDE, MAPS
 
-# The cost of losing all of each, in the objective's units: 1 is a subject shown e times smaller.
-SUBJECT_COST = 250.0
+# The cost of losing all of each, in the objective's units.
+SUBJECT_COST = 300.0
+GROUP_COST = (
+    50.0  # of the subject, where that is a group: their heads are priced apart, and matter more than their legs
+)
 HEAD_COST = 110.0  # of each head
-PERSON_COST = 110.0  # of each person's head and shoulders
+PERSON_COST = 60.0  # of each person's head and shoulders
 TEXT_COST = 110.0  # of each piece of text
 CROWD_COST = 60.0  # of the whole frame of a busy photo with people, where the maps may have missed some
 FRAME_COST = 1.0  # of the whole frame of any photo, so that nothing is hidden for no reason
 
 # Below these, a map says nothing.
-NOISE = {"subject": 0.016, "face": 0.03, "head": 0.05, "gaze": 0.016, "person": 0.05, "text": 0.05}
+NOISE = {"subject": 0.016, "face": 0.02, "head": 0.02, "gaze": 0.016, "person": 0.05, "text": 0.05}
 FACE_LEVEL = 0.2  # the cells above this make up a face
 SURE_FACE = 0.5  # a face that reaches this is never cut
 LEAST_FACE_MASS = 1.0  # in map cells: a smaller face is too small to make out in a collage
@@ -74,10 +77,11 @@ def weigh(maps: np.ndarray) -> Importance:
     calmness = np.interp(_mass(gaze * (1 - subjects)), (CALM, BUSY), (1, 0))
     has_subject = np.interp(certainty, (DOUBTFUL, CERTAIN), (0, 1)) * calmness
 
+    subject_costs = np.where(face_counts > 1, GROUP_COST, SUBJECT_COST).astype(np.float32)
     whole = np.ones_like(subjects)
     frame_costs = FRAME_COST + CROWD_COST * (1 - calmness) * np.minimum(face_counts, 2) / 2
     regions = {
-        "subject": Region(subjects, SUBJECT_COST * _over_total(subjects, LEAST_SUBJECT_MASS)),
+        "subject": Region(subjects, subject_costs[:, None, None] * _over_total(subjects, LEAST_SUBJECT_MASS)),
         "face": Region(faces, HEAD_COST * _over_nearby(heads + faces, LEAST_HEAD_MASS), face_boxes),
         "person": Region(people, PERSON_COST * _over_nearby(people, LEAST_PERSON_MASS)),
         "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS)),

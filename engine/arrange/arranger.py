@@ -55,9 +55,8 @@ class Arranger:
             if steps or problem.violation(board.poses):
                 polish(problem, board, style.actions)
         rating = environment.rate(autocrop=steps > 0)
-        for problem, board in zip(problems, environment.boards, strict=True):
-            repair(problem, board, faces=steps > 0)
-        history.append(("result", environment.poses()))
+        results = [repair(*pair, faces=steps > 0) for pair in zip(problems, environment.boards, strict=True)]
+        history.append(("result", results))
         watch.lap("refine")
         return [
             Solution(

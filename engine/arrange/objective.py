@@ -1,7 +1,7 @@
 """What makes one collage better than another: named terms over one table of weights.
 
 The grid search, the annealer, the agent and its trainer all price by this table, through csrc/arrange/price.h.
-A cost of 1 is about as bad as one subject shown e times smaller.
+Losing a hundredth of one subject costs about 3.
 """
 
 from dataclasses import dataclass
@@ -21,8 +21,8 @@ class Objective:
     importance: float = 1.0  # the part of its importance map that is cropped, covered or off the page
     cut: float = 1500.0  # a face, a focus box or a caption that is not whole
     extension: float = 900.0  # the share of the card that is filled with a blur, to keep those whole
-    composition: float = 1.5  # how far the aesthetic network rates the crop below the photo's best
-    subject_size: float = 1.0  # the log of the share kept, where the photo has one clear subject
+    composition: float = 1.2  # how far the aesthetic network rates the crop below the photo's best
+    subject_size: float = 2.5  # the log of the share kept, where the photo has one clear subject
 
     # Of one card's place.
     area: float = 0.5  # the squared log of its visible area over its wish

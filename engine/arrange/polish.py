@@ -4,12 +4,15 @@ import numpy as np
 
 from collage_engine import _native
 from collage_engine.arrange.agent.actions import Actions
+from collage_engine.arrange.poses import cards_of
 from collage_engine.arrange.problem import Problem
 from collage_engine.arrange.targets import FACE_WEIGHT
+from collage_engine.layout import geometry
 
 MOVES_A_PHOTO = 120
 TEMPERATURES = (0.3, 0.02)
 SCALES = (1.0, 0.3)  # of the moves, in single steps
+STRICTNESS = 30.0  # how much more blank costs at the end of a search
 
 # While a face is cut, a blur is needed or a wish is not met, the search goes on in hotter and bolder rounds.
 RESCUE_ROUNDS = 4
@@ -17,27 +20,43 @@ RESCUE_MOVES_A_PHOTO = 300
 MOST_RESCUE_MOVES = 20_000
 RESCUE_TEMPERATURES = (6.0, 0.05)
 RESCUE_SCALES = (3.0, 0.4)
-FACE_CUT_FROM = 0.04  # of its size; its box is only known to about this
+FACE_CUT_FROM = 0.12  # of its size; its box is only known to about this
 
 
 def polish(problem: Problem, board: _native.Board, actions: Actions) -> None:
     count = len(problem.photos)
     steps = actions.steps(may_swap=not problem.keeps_places)
-    board.anneal(steps, MOVES_A_PHOTO * count, TEMPERATURES, SCALES, problem.seed)
+    strictness = 1 if problem.look.on_backdrop else STRICTNESS
+    board.anneal(steps, MOVES_A_PHOTO * count, TEMPERATURES, SCALES, problem.seed, strictness)
     for attempt in range(1, RESCUE_ROUNDS + 1):
         if not _needs_rescue(problem, board):
             break
         moves = min(RESCUE_MOVES_A_PHOTO * max(count, 8), MOST_RESCUE_MOVES)
-        board.anneal(steps, moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt)
+        board.anneal(steps, moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt, strictness)
 
 
-def repair(problem: Problem, board: _native.Board, faces: bool) -> None:
+def repair(problem: Problem, board: _native.Board, faces: bool) -> np.ndarray:
     """Closes the last holes, and widens each crop that still hides a focus box or, if asked, a face."""
-    if not problem.look.on_backdrop:
+    if problem.look.on_backdrop:
+        board = _centred(problem, board)
+    else:
         board.close_holes()
     if problem.look.may_crop:
         for card in np.flatnonzero(_has_cut(problem, board, faces)):
             board.uncover_kept_boxes(int(card))
+    return board.poses
+
+
+def _centred(problem: Problem, board: _native.Board) -> _native.Board:
+    """Prints lie in the middle of their canvas, unless a shape says where."""
+    if problem.look.mask is not None:
+        return board
+    poses = board.poses
+    corners = geometry.corners(cards_of(poses, problem.aspects)).reshape(-1, 2)
+    shift = (problem.look.canvas - corners.min(0) - corners.max(0) - (0, problem.look.caption_band)) / 2
+    poses["x"] += shift[0]
+    poses["y"] += shift[1]
+    return _native.Board(problem.native, poses)
 
 
 def _has_cut(problem: Problem, board: _native.Board, faces: bool = True) -> np.ndarray:

@@ -57,6 +57,8 @@ def make_request(photos: Sequence[Photo], inputs: int | None, options: Options, 
     wish_for(targets, sizes.shares * math.prod(look.canvas), sizes.least, sizes.most)
     targets["wish"]["centre_pull"] = np.arange(count) == sizes.hero
 
+    # Subjects are zoomed into because cards are small. A lone photo is cropped for its composition alone.
+    targets["zoom_reward"] *= min((count - 1) / 2, 1)
     # A lone photo that already has the page's shape needs no crop.
     if count == 1 and abs(math.log(stored[0].aspect / page.ratio)) < OWN_SHAPE:
         targets["least_zoom"] = 1

@@ -10,7 +10,7 @@ from collage_engine.layout import geometry
 from collage_engine.layout.photo import StoredPhoto
 
 FACE_WEIGHT = 1.0
-FOCUS_WEIGHT = 30.0
+FOCUS_WEIGHT = 60.0
 TILT_RANGE = (0.7, 1.3)  # each photo's own tilt, in typical tilts
 
 # Brightness, red against green, and yellow against blue.

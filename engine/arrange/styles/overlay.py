@@ -15,18 +15,18 @@ from collage_engine.errors import OptionError
 from collage_engine.layout.page import Page
 from collage_engine.options import Options
 
-TILT = 5.5  # degrees
+TILT = 6.0  # degrees
 # In sides of an average card.
 FRAME = 0.024
 SHADOW = 0.075
-OVERLAP = 0.02
+OVERLAP = 0.012
 CHAINS = 4
 HIDDEN_BY_TILT = 0.35  # the share of a card that the grid search expects to lose at each side, for each radian
 
 
 class Overlay(Style):
     name = "overlay"
-    objective = Objective(tilt=5.0, parallel=1.0, blank=100.0, blank_edge=6.0)
+    objective = Objective(cut=600.0, tilt=16.0, parallel=2.5, blank=900.0, blank_edge=4.0)
     options = ("gap", "corner", "shadow", "tilt", "frame")
     actions = FULL_BLEED
 

@@ -34,7 +34,9 @@ CHAINS = 4
 
 class Prints(Style):
     name = "prints"
-    objective = Objective(tilt=8.0, parallel=1.0, blank=12.0, outside=30.0, area=2.0, sliver=60.0, shape=1.0)
+    objective = Objective(
+        tilt=16.0, parallel=2.0, blank=30.0, outside=70.0, area=6.0, sliver=60.0, shape=1.5, centre=3.0
+    )
     options = ("gap", "corner", "shadow", "tilt", "frame", "shape")
     actions = LOOSE
 
