@@ -95,7 +95,7 @@ float price_upright_crop(const Problem& problem, int index, const Rect& crop, co
   const Rect shown{crop.left + hidden.left * crop.width(), crop.top + hidden.top * crop.height(),
                    crop.right - hidden.right * crop.width(), crop.bottom - hidden.bottom * crop.height()};
   Terms costs;
-  float cost = price_crop(weights, photo, crop, costs) + weights.importance * (map.total() - map.inside(shown));
+  float cost = price_crop(weights, photo, crop, shown, costs) + weights.importance * (map.total() - map.inside(shown));
   for (int k = 0; k < kMaxKeptBoxes && photo.kept.weight[k] > 0; ++k)
     cost += weights.cut * photo.kept.weight[k] * visible_fault(depth_outside(kept_box(photo.kept, k), shown));
   return cost;

@@ -73,6 +73,18 @@ HOST_DEVICE float uncovered_share(const Scene& scene, const Plate* plates, int c
   return open_cells(scene, plates, card, nearby, whole).sums(scene.maps).share_of_photo;
 }
 
+// The box of the photo that best stands for the part of a crop that shows: it has that part's middle and its area.
+HOST_DEVICE Rect shown_part(const Rect& whole_crop, float uncovered, Point middle) {
+  constexpr float kAsGoodAsWhole = 0.999f;
+  if (uncovered > kAsGoodAsWhole) return whole_crop;
+  const Rect crop = inside_photo(whole_crop);
+  const float half_width = greater(lesser(middle.x - crop.left, crop.right - middle.x), 1e-6f);
+  const float half_height = greater(lesser(middle.y - crop.top, crop.bottom - middle.y), 1e-6f);
+  const float scale = sqrtf(lesser(uncovered * crop.width() * crop.height() / (4 * half_width * half_height), 1.f));
+  return {middle.x - scale * half_width, middle.y - scale * half_height, middle.x + scale * half_width,
+          middle.y + scale * half_height};
+}
+
 // How far a rectangle on a card is off the canvas or under other cards, in shares of its size.
 HOST_DEVICE float depth_hidden(const Scene& scene, const Plate* plates, int card, Nearby nearby, const Tilted& box) {
   const Rect bounds = box.bounds();
@@ -141,7 +153,7 @@ HOST_DEVICE CardPrice price_card(const Scene& scene, const Plate* plates, int ca
   const Placing placing{quick_log(price.visible_area), quick_log(window.half_width / window.half_height), window.x,
                         window.y};
   price.total = costs.importance + costs.cut + costs.buried + costs.tilt + costs.outside +
-                price_crop(weights, photo, plate.crop, costs) +
+                price_crop(weights, photo, plate.crop, shown_part(plate.crop, uncovered, sums.middle), costs) +
                 price_placing(weights, scene.rules, photo.wish, placing, costs);
   return price;
 }

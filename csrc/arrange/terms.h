@@ -68,11 +68,17 @@ HOST_DEVICE float crop_score(const Target& photo, const Rect& crop) {
   return height.mix(y.mix(scores[0][0], scores[0][1]), y.mix(scores[1][0], scores[1][1]));
 }
 
-// How well a crop is composed, how large it shows the subject, and how much of it lies outside the photo.
-HOST_DEVICE float price_crop(const Terms& weights, const Target& photo, const Rect& crop, Terms& costs) {
-  const Rect inside{positive(crop.left), positive(crop.top), lesser(crop.right, 1.f), lesser(crop.bottom, 1.f)};
+HOST_DEVICE Rect inside_photo(const Rect& box) {
+  return {positive(box.left), positive(box.top), lesser(box.right, 1.f), lesser(box.bottom, 1.f)};
+}
+
+// How well the part of a crop that shows is composed, how large it makes the subject, and how much of the crop lies
+// outside the photo.
+HOST_DEVICE float price_crop(const Terms& weights, const Target& photo, const Rect& crop, const Rect& shown,
+                             Terms& costs) {
+  const Rect inside = inside_photo(crop);
   const float area = crop.width() * crop.height();
-  costs.composition = -weights.composition * crop_score(photo, inside);
+  costs.composition = -weights.composition * crop_score(photo, inside_photo(shown));
   // The reward ends where the zoom does, or it would favour thin cards for what they cut away.
   const float rewarded_area = greater(area, squared(photo.least_zoom));
   costs.subject_size = weights.subject_size * photo.zoom_reward * quick_log(rewarded_area);

@@ -32,31 +32,44 @@ class OpenCells {
   struct Sums {
     float hidden_importance;
     float share_of_photo;  // that shows
+    Point middle;          // of the part that shows, in shares of the photo
   };
 
   HOST_DEVICE Sums sums(const float* map) const {
     // A fixed number of partial sums gives the same result at every vector width.
-    constexpr int kLanes = 16;
-    float hidden[kLanes] = {}, shown[kLanes] = {};
-    for (int first = 0; first < kMapCells; first += kLanes) {
+    float hidden[kBand] = {}, shown[kBand] = {}, moment_y[kBand] = {}, moment_x[kBand];
+    for (int row = 0; row < kMapSide; row += kBandRows) {
       SIMD_LOOP
-      for (int k = 0; k < kLanes; ++k) {
-        hidden[k] += (1 - at(first + k)) * map[first + k];
-        shown[k] += at(first + k);
+      for (int k = 0; k < kBand; ++k) {
+        const float open = at(row * kMapSide + k);
+        hidden[k] += (1 - open) * map[row * kMapSide + k];
+        shown[k] += open;
+        moment_y[k] += open * float(row);
       }
     }
-    for (int half = kLanes / 2; half > 0; half /= 2)
-      for (int k = 0; k < half; ++k) {
-        hidden[k] += hidden[k + half];
-        shown[k] += shown[k + half];
-      }
-    return {hidden[0], shown[0] / kMapCells};
+    for (int k = 0; k < kBand; ++k) {
+      moment_x[k] = shown[k] * (column_of(k) + 0.5f);
+      moment_y[k] += shown[k] * (row_of(k) + 0.5f);
+    }
+    const float cells_shown = total(shown);
+    const float per_cell = 1 / (greater(cells_shown, 1e-9f) * kMapSide);
+    return {total(hidden), cells_shown / kMapCells, {total(moment_x) * per_cell, total(moment_y) * per_cell}};
   }
 
  private:
   // Cells are handled two rows at a time, which fills whole vectors.
   static constexpr int kBandRows = 2;
   static constexpr int kBand = kBandRows * kMapSide;
+
+  HOST_DEVICE static float total(const float* band) {
+    constexpr int kLanes = 8;
+    float lanes[kLanes] = {};
+    for (int first = 0; first < kBand; first += kLanes) {
+      SIMD_LOOP
+      for (int k = 0; k < kLanes; ++k) lanes[k] += band[first + k];
+    }
+    return ((lanes[0] + lanes[4]) + (lanes[1] + lanes[5])) + ((lanes[2] + lanes[6]) + (lanes[3] + lanes[7]));
+  }
 
   HOST_DEVICE static float row_of(int k) { return float(k >= kMapSide); }
   HOST_DEVICE static float column_of(int k) { return float(k) - kMapSide * row_of(k); }

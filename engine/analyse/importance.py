@@ -10,9 +10,7 @@ from collage_engine.runtime.shapes import MAP_SIDE, MAPS
 
 # The cost of losing all of each, in the objective's units.
 SUBJECT_COST = 300.0
-GROUP_COST = (
-    50.0  # of the subject, where that is a group: their heads are priced apart, and matter more than their legs
-)
+BODY_COST = 50.0  # of the subject, where that is a group or a close portrait
 HEAD_COST = 110.0  # of each head
 PERSON_COST = 60.0  # of each person's head and shoulders
 TEXT_COST = 110.0  # of each piece of text
@@ -34,10 +32,12 @@ LEAST_TEXT_MASS = 4.0
 # A photo has one clear subject if the subject map is certain, and little of the gaze strays from it.
 DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
 CALM, BUSY = 11.0, 33.0  # map cells of gaze off the subject
+SMALL_FACE, CLOSE_UP = 8.0, 25.0  # map cells
 GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
 
 _NOISE = np.array([NOISE[name] for name in MAPS], np.float32)[:, None, None, None]
 _CELLS = np.arange(MAP_SIDE)
+FULL_WINDOW = 80.0  # about the mass that _NEARBY finds inside a large region
 _NEARBY = np.exp(-0.5 * ((_CELLS[:, None] - _CELLS) / 4) ** 2).astype(np.float32)
 
 
@@ -77,7 +77,9 @@ def weigh(maps: np.ndarray) -> Importance:
     calmness = np.interp(_mass(gaze * (1 - subjects)), (CALM, BUSY), (1, 0))
     has_subject = np.interp(certainty, (DOUBTFUL, CERTAIN), (0, 1)) * calmness
 
-    subject_costs = np.where(face_counts > 1, GROUP_COST, SUBJECT_COST).astype(np.float32)
+    # In a group or a close portrait the heads matter, and are priced apart. Legs and shoulders may be cropped.
+    is_about_heads = np.maximum(face_counts > 1, np.interp(_mass(faces), (SMALL_FACE, CLOSE_UP), (0, 1)))
+    subject_costs = (SUBJECT_COST + is_about_heads * (BODY_COST - SUBJECT_COST)).astype(np.float32)
     whole = np.ones_like(subjects)
     frame_costs = FRAME_COST + CROWD_COST * (1 - calmness) * np.minimum(face_counts, 2) / 2
     regions = {
@@ -106,4 +108,6 @@ def _over_total(maps: np.ndarray, least_mass: float) -> np.ndarray:
 
 def _over_nearby(maps: np.ndarray, least_mass: float) -> np.ndarray:
     """Each cell's share of the mass around it, so that a small head counts beside a large one."""
-    return maps / (_NEARBY @ maps @ _NEARBY + least_mass)
+    nearby = _NEARBY @ maps @ _NEARBY
+    # A region that fills the window goes on outside it, and would otherwise be counted several times.
+    return maps / (nearby * (1 + np.square(nearby / FULL_WINDOW)) + least_mass)

@@ -26,7 +26,7 @@ HIDDEN_BY_TILT = 0.35  # the share of a card that the grid search expects to los
 
 class Overlay(Style):
     name = "overlay"
-    objective = Objective(cut=600.0, tilt=16.0, parallel=2.5, blank=900.0, blank_edge=4.0)
+    objective = Objective(cut=600.0, tilt=25.0, parallel=4.0, blank=900.0, blank_edge=4.0)
     options = ("gap", "corner", "shadow", "tilt", "frame")
     actions = FULL_BLEED
 

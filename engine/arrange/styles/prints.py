@@ -34,9 +34,7 @@ CHAINS = 4
 
 class Prints(Style):
     name = "prints"
-    objective = Objective(
-        tilt=16.0, parallel=2.0, blank=30.0, outside=70.0, area=6.0, sliver=60.0, shape=1.5, centre=3.0
-    )
+    objective = Objective(tilt=16.0, parallel=2.0, blank=30.0, outside=70.0, area=6.0, shape=2.0, buried=400.0)
     options = ("gap", "corner", "shadow", "tilt", "frame", "shape")
     actions = LOOSE
 
