@@ -14,17 +14,18 @@ def _cards(
 ) -> Iterator[tuple[np.ndarray, tuple[int, int], np.ndarray, np.ndarray]]:
     """From the bottom up: each crop, its size on the page, its bounds there, and its matrix into those bounds."""
     for k in np.argsort([card.place.layer for card in collage.layout.cards]):
-        photo, matrix = photos[k], collage.placements[k].matrix
-        left, top, right, bottom = np.round(collage.layout.cards[k].crop * np.tile(photo.shape[1::-1], 2)).astype(int)
-        scale, corners = (
-            np.linalg.norm(matrix[:, 0]),
-            matrix @ [[left, right, left, right], [top, top, bottom, bottom], [1] * 4],
-        )
-        bounds = np.r_[
-            np.floor(corners.min(1)).clip(0), np.minimum(np.ceil(corners.max(1)), collage.image.shape[1::-1])
-        ].astype(int)
+        photo = photos[k]
+        matrix = collage.placements[k].matrix
+        crop = np.clip(collage.layout.cards[k].crop, 0, 1)  # the peers are spared the fill around a photo
+        left, top, right, bottom = np.round(crop * np.tile(photo.shape[1::-1], 2)).astype(int)
+        scale = np.linalg.norm(matrix[:, 0])
         size = round((right - left) * scale), round((bottom - top) * scale)
-        yield photo[top:bottom, left:right], size, bounds, np.c_[matrix[:, :2] / scale, corners[:, 0] - bounds[:2]]
+
+        corners = matrix @ [[left, right, left, right], [top, top, bottom, bottom], [1] * 4]
+        start = np.floor(corners.min(1)).clip(0)
+        end = np.minimum(np.ceil(corners.max(1)), collage.image.shape[1::-1])
+        bounds = np.r_[start, end].astype(int)
+        yield photo[top:bottom, left:right], size, bounds, np.c_[matrix[:, :2] / scale, corners[:, 0] - start]
 
 
 def with_opencv(collage: Collage, photos: Sequence[np.ndarray]) -> np.ndarray:
