@@ -1,0 +1,1 @@
+"""The edits of a saved layout. They run no network."""
