@@ -107,18 +107,8 @@ def train_crop_head(
         log.warning("no folder has people's choices between crops: the crop head only learns to keep the subject")
         rng = np.random.default_rng(settings.seed)
         rated = [_framing(path, maps.numpy(), rng) for path, maps in zip(paths, inputs.maps, strict=True)]
-    choices = Choices(rated)
-
     torch.manual_seed(settings.seed)
-    views = [inputs]
-    if settings.pretrained:
-        tokens = teachers.describe(teachers.DINO, paths, out)
-        views.append(replace(inputs, features=tokens.unflatten(1, (FEATURE_SIDE, FEATURE_SIDE))))
-    tables = []
-    for view in tqdm(views * settings.crop_teachers, "crop teachers", leave=False, disable=None):
-        teacher = fit(view, len(rated), settings.crop_epochs, choices.loss)
-        tables.append((view.all_tables(teacher) + view.all_tables(teacher, mirrored=True)) / 2)
-    wanted = torch.stack(tables).mean(0)
+    wanted = teachers_tables(inputs, rated, paths, out, settings)
 
     def imitation(tables: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         """The divergence cares for the order of the best crops, and the variance for that of all."""
@@ -130,6 +120,22 @@ def train_crop_head(
     if not held_out:
         return head, {}
     return head, Choices(held_out).figures(see([photo.path for photo in held_out], backend).all_tables(head))
+
+
+def teachers_tables(
+    inputs: Inputs, rated: Sequence[RatedCrops], paths: Sequence[Path], out: Path, settings: AestheticSettings
+) -> torch.Tensor:
+    """[N, SPANS, SPANS]: the mean of several heads' tables. The first of `inputs` and `paths` are the rated photos'."""
+    kinds = [inputs]
+    if settings.pretrained:
+        tokens = teachers.describe(teachers.DINO, paths, out)
+        kinds.append(replace(inputs, features=tokens.unflatten(1, (FEATURE_SIDE, FEATURE_SIDE))))
+    choices = Choices(rated)
+    tables = []
+    for kind in tqdm(kinds * settings.crop_teachers, "crop teachers", leave=False, disable=None):
+        teacher = fit(kind, len(rated), settings.crop_epochs, choices.loss)
+        tables.append((kind.all_tables(teacher) + kind.all_tables(teacher, mirrored=True)) / 2)
+    return torch.stack(tables).mean(0)
 
 
 def see(paths: Sequence[Path], backend: Backend) -> Inputs:

@@ -43,7 +43,7 @@ class Settings:
 class QualitySettings(Settings):
     """The quality network, on folders with images/ and ratings.csv, and on any other folders of photos."""
 
-    epochs: int = setting(12, "Rounds of freshly flawed copies.")
+    epochs: int = setting(6, "Rounds of freshly flawed copies.")
     learning_rate: float = setting(4e-3, "Adam's peak learning rate.")
     weight_decay: float = setting(0.05, "Adam's weight decay.")
     aggregation: Aggregation = setting("statistics", "How the bag of patches becomes one feature.")
@@ -67,6 +67,6 @@ class AestheticSettings(Settings):
     pairs: int = setting(4800, "Pairs an epoch.")
     layouts: int = setting(4000, "Starting layouts to damage.")
     crop_teachers: int = setting(3, "Crop heads, on each kind of features, whose mean teaches the one that is kept.")
-    crop_epochs: int = setting(6, "Each crop head's passes over its photos.")
+    crop_epochs: int = setting(5, "Each crop head's passes over its photos.")
     pretrained: bool = setting(True, "Start from ImageNet weights and learn from DINOv2, both from huggingface.co.")
     fine_tune: bool = setting(False, "Start from the aesthetic network in the output folder, and replace it.")

@@ -242,4 +242,4 @@ def _colour(levels: np.ndarray) -> Colour:
 
 
 def _any(photos: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    return photos[rng.integers(len(photos))]
+    return photos[int(rng.integers(len(photos)))]
