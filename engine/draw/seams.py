@@ -2,7 +2,7 @@
 
 Each card makes a claim to every cell of a coarse grid that it can reach. The strongest claim wins the cell, and claims
 within 1 of it get a share. A claim rises by 1 for each seam's width into the card, so two plain photos fade over one
-seam's width. A subject adds to it steeply, which both pushes the seam away and narrows it.
+seam's width. A subject adds to the claim, which pushes the seam away, and narrows the seam over itself.
 """
 
 import math
@@ -33,6 +33,7 @@ KEPT_PUSH = 0.5  # around a face or a focus box
 KEPT_FADE = 0.06
 FAR = 10.0  # where a side that does not count is taken to lie
 
+SUBJECT_NARROWING = 0.6  # over a subject, a seam's width is divided by one plus this
 EXTENSION_PENALTY = 0.25  # how much faster a claim falls past the end of its photo
 
 # A cell of a photo's importance map is background up to the first share of the map's peak, and subject from the second.
@@ -86,14 +87,17 @@ def blend_masks(layout: LayoutRecord) -> Iterator[BlendedCard]:
     shown = [k for k, (rows, columns) in enumerate(cells) if rows.start < rows.stop and columns.start < columns.stop]
     claims = {}
     strongest = np.full(grid.shape[::-1], -np.inf)
+    subjects = np.zeros_like(strongest)
     for k in shown:
-        claims[k] = _claim(layout.cards[k].photo, boxes[k], wholes[k], extents[k], grid, layout.seam)
+        claims[k], subject = _claim(layout.cards[k].photo, boxes[k], wholes[k], extents[k], grid, layout.seam)
         strongest[cells[k]] = np.maximum(strongest[cells[k]], claims[k])
+        subjects[cells[k]] = np.maximum(subjects[cells[k]], subject)
 
+    narrowing = 1 + SUBJECT_NARROWING * subjects
     weights = {}
     total = np.zeros_like(strongest)
     for k in shown:
-        weights[k] = _weight(strongest[cells[k]] - claims[k])
+        weights[k] = _weight(narrowing[cells[k]] * (strongest[cells[k]] - claims[k]))
         total[cells[k]] += weights[k]
 
     for k in shown:
@@ -128,8 +132,8 @@ def _grid_of(layout: LayoutRecord) -> _Grid:
 
 def _claim(
     photo: StoredPhoto, box: np.ndarray, whole: np.ndarray, extent: np.ndarray, grid: _Grid, seam: float
-) -> np.ndarray:
-    """Over the cells of `extent`. `box` is the card, and `whole` its uncropped photo."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The claim, and where the subject is, over the cells of `extent`. `box` is the card, and `whole` its uncropped photo."""
     rows, columns = grid.cells_of(extent)
     # From here on, lengths are in sides of an average card.
     x = grid.centres(columns, 0) / grid.card_side
@@ -147,9 +151,9 @@ def _claim(
     wander = _spread(noise, extent, x, y, 0.5)
 
     past_photo = np.maximum(-_depth(whole, ALL_SIDES, x, y), 0)
-    push = SUBJECT_PUSH * subject * (1 - past_photo / PUSH_FADE).clip(0)
+    subject *= (1 - past_photo / PUSH_FADE).clip(0)
     depth = _depth(box, is_inner, x, y, CORNER_SOFTNESS)
-    claim = depth + WANDER * wander + push - EXTENSION_PENALTY * past_photo
+    claim = depth + WANDER * wander + SUBJECT_PUSH * subject - EXTENSION_PENALTY * past_photo
 
     # A smooth fall to minus infinity, so that the photo has faded out where its reach ends.
     room = (_depth(extent, is_exposed, x, y) / EDGE_FADE).clip(1e-6, 1)
@@ -164,7 +168,7 @@ def _claim(
                 inside = _depth(card.grown(held, grid.cell.max() / grid.card_side), ALL_SIDES, x, y)
                 around = KEPT_PUSH * room * np.exp(np.minimum(inside, 0) / KEPT_FADE)
                 kept = np.maximum(kept, np.where(inside >= 0, strength * (1 + inside), around))
-    return (claim + kept) / seam
+    return (claim + kept) / seam, subject
 
 
 def _depth(box: np.ndarray, counts: np.ndarray, x: np.ndarray, y: np.ndarray, softness: float = 0) -> np.ndarray:
