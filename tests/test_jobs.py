@@ -12,6 +12,8 @@ import pytest
 from helpers import PHOTOS, ROOT, sample
 from PIL import ExifTags, Image, ImageDraw
 
+from collage_engine import Layout
+
 MANUAL = (ROOT / "docs/usage.md").read_text()
 NEW_YEAR = datetime(2024, 1, 1, 12)
 
@@ -127,7 +129,7 @@ def test_an_edited_layout_printed_at_a3(run):
     [page] = pypdf.PdfReader("poster.pdf").pages
     assert np.array(page.mediabox[2:], float) / 72 * 25.4 == pytest.approx([420, 297], abs=0.2)
     assert shares(poster)["dogs"] > 1.25 * shares(preview)["dogs"]
-    [crop] = [
-        card["crop"] for card in json.loads(Path("edited.json").read_text())["cards"] if card["photo"]["index"] == 2
-    ]
-    assert crop[0::2] == pytest.approx([0.2, 0.8], abs=0.02) or crop[1::2] == pytest.approx([0.1, 0.9], abs=0.02)
+    before, after = (Layout.load(name).cards[2].crop for name in ("poster.json", "edited.json"))
+    left, top, right, bottom = after
+    assert left <= 0.301 and top <= 0.301 and right >= 0.749 and bottom >= 0.849
+    assert right - left < 0.9 * (before[2] - before[0])

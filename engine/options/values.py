@@ -105,7 +105,7 @@ def checked_boxes(name: str, given: Any) -> np.ndarray:
             inside = boxes.clip(0, 1)
             if (abs(boxes - inside) <= BOX_SLACK).all() and (inside[:, :2] < inside[:, 2:]).all():
                 return inside
-    raise OptionError(f"{name} must hold boxes (left, top, right, bottom) from 0 to 1, not {shown(given)}")
+    raise OptionError(f"{name} must be (left, top, right, bottom) in shares from 0 to 1, not {shown(given)}")
 
 
 def checked_focus(focus: Any) -> dict[int | str, np.ndarray]:
