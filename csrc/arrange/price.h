@@ -98,8 +98,14 @@ HOST_DEVICE float depth_hidden(const Scene& scene, const Plate* plates, int card
 // How deeply one of a photo's kept boxes is cut, in shares of its size.
 HOST_DEVICE float depth_cut(const Scene& scene, const Plate* plates, int card, Nearby nearby, int k) {
   const Rect box = kept_box(scene.photos[card].kept, k);
-  return depth_outside(box, plates[card].crop) +
-         depth_hidden(scene, plates, card, nearby, on_canvas(plates[card], box));
+  const Rect& crop = plates[card].crop;
+  // Only the part on the card can be hidden. The rest lies under cards that this one does not even touch.
+  const Rect on_card{greater(box.left, crop.left), greater(box.top, crop.top), lesser(box.right, crop.right),
+                     lesser(box.bottom, crop.bottom)};
+  const float share_on_card = lesser(on_card.width() / box.width(), on_card.height() / box.height());
+  if (share_on_card < 1e-3f) return depth_outside(box, crop);
+  const float hidden = depth_hidden(scene, plates, card, nearby, on_canvas(plates[card], on_card));
+  return depth_outside(box, crop) + share_on_card * hidden;
 }
 
 HOST_DEVICE float weighted_cuts(const Scene& scene, const Plate* plates, int card, Nearby nearby) {

@@ -104,7 +104,7 @@ HOST_DEVICE float price_placing(const Terms& weights, const Rules& rules, const 
   constexpr float kSliverFrom = 0.7f;
   const float too_wide = positive(card.log_aspect - greater(wish.log_aspect, kSliverFrom));
   const float too_tall = positive(lesser(wish.log_aspect, -kSliverFrom) - card.log_aspect);
-  costs.sliver = weights.sliver * squared(too_wide + too_tall);
+  costs.sliver = weights.sliver * (too_wide + too_tall) * lesser(too_wide + too_tall, 1.f);
   costs.shape = weights.shape * squared(card.log_aspect - wish.log_aspect / 2);
 
   const float off_centre = squared(2 * card.x / rules.width - 1) + squared(2 * card.y / rules.height - 1);

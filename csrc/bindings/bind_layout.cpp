@@ -48,6 +48,8 @@ void check_target(const Target& photo) {
   require_sane<float>(&photo.kept, 1, "a kept box");
   require_sane<float>(&photo.crop_scores, 1, "a crop score");
   require_sane<float>(&photo.colour, 1, "a colour");
+  require_sane<float>(&photo.tilt, 1, "a tilt");
+  require_sane<float>(&photo.zoom_reward, 1, "a zoom's reward");
   require(is_length(photo.aspect), "an aspect", "is out of range");
   require(std::abs(photo.wish.log_aspect) < 20 && std::abs(photo.wish.log_area) < 40, "a wish", "is out of range");
   require(photo.least_zoom > 0.01 && photo.least_zoom <= 1, "a zoom", "is not between 0.01 and 1");
