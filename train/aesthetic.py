@@ -1,21 +1,27 @@
 """Trains the aesthetic network: first its crop head, then its windows' scores, by ranking pairs of views."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from torch.nn import functional
 
 from collage_engine import _native
 from collage_engine.arrange.agent.windows import attention, dense_windows
+from collage_engine.layout.record import WHITE
+from collage_engine.load.scale import ENOUGH_TO_SEE
+from collage_engine.load.video import sample_frames
 from collage_engine.runtime.backends.base import Backend, Buffer
+from collage_engine.runtime.files import write_atomically
 from collage_engine.runtime.shapes import WINDOW_CELLS
 from collage_engine.train.crop_head import train_crop_head
 from collage_engine.train.data import views
 from collage_engine.train.data.crops import RatedCrops, has_rated_crops, read_rated_crops
-from collage_engine.train.data.folders import is_held_out, photo_paths, read_photo, see_folders
+from collage_engine.train.data.folders import KEY_FRAMES, is_held_out, photo_paths, read_photo, see_folders, video_paths
 from collage_engine.train.data.ratings import has_ratings, read_ratings
 from collage_engine.train.frozen import load_trained
 from collage_engine.train.networks.aesthetic import TRUNK_SIDE, AestheticNetwork
@@ -99,12 +105,15 @@ def train(folders: Sequence[Path], out: Path, settings: AestheticSettings, backe
     rated = [photo for folder in folders if has_ratings(folder) for photo in read_ratings(folder) if photo.fold]
     unvoted = [folder for folder in folders if not has_rated_crops(folder)]
     paths = [path for folder in unvoted for path in photo_paths(folder)]
+    paths += _save_key_frames(unvoted, out / "frames")
     crop_head, crop_figures = train_crop_head(crops, paths, out, settings, backend)
 
     torch.manual_seed(settings.seed)
     network = AestheticNetwork(settings.pretrained and not settings.fine_tune)
     if settings.fine_tune:
-        network.load_state_dict(load_trained(out, "aesthetic").network.state_dict())
+        earlier = load_trained(out, "aesthetic").network
+        for part in ("trunk", "head"):
+            network.get_submodule(part).load_state_dict(earlier.get_submodule(part).state_dict())
     network.crops = crop_head
 
     photos, held_out = see_folders(unvoted or folders, WithCropHead(backend, crop_head))
@@ -142,6 +151,19 @@ def train(folders: Sequence[Path], out: Path, settings: AestheticSettings, backe
         held_out=crop_figures | _damage_figures(score, unseen) | _vote_figures(score, crops),
         trained_against={"subject": load_trained(out, "subject").digest},
     )
+
+
+def _save_key_frames(folders: Sequence[Path], out: Path) -> list[Path]:
+    """The crop head and its teachers read files."""
+    paths: list[Path] = []
+    for video in (path for folder in folders for path in video_paths(folder)):
+        out.mkdir(parents=True, exist_ok=True)
+        for frame in sample_frames(video, KEY_FRAMES, ENOUGH_TO_SEE):
+            content = io.BytesIO()
+            Image.fromarray(frame.decode(ENOUGH_TO_SEE, WHITE).pixels).save(content, "JPEG", quality=95)
+            paths.append(out / f"{len(paths)}.jpg")
+            write_atomically(paths[-1], content.getvalue())
+    return paths
 
 
 def _damage_figures(score: WindowScores, sheets: Sequence[views.Sheet]) -> dict[str, float]:

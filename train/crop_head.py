@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from collage_engine.analyse.analysis import log_aspect, squeeze
 from collage_engine.analyse.crop_scores import SPANS, interpolation_weights
+from collage_engine.errors import OptionError
 from collage_engine.layout.geometry import UNIT_BOX, areas, intersection, sizes
 from collage_engine.runtime.backends.base import Backend
 from collage_engine.runtime.shapes import FEATURE_SIDE, PHOTO_SIDE
@@ -102,6 +103,8 @@ def train_crop_head(
     held_out = [photo for photo in rated if is_held_out(photo.path.name)]
     rated = [photo for photo in rated if not is_held_out(photo.path.name)]
     paths = [*(photo.path for photo in rated), *(path for path in others if not is_held_out(path.name))]
+    if not paths:
+        raise OptionError("every photo is held out by its name: training needs more photos")
     inputs = see(paths, backend)
     if not rated:
         log.warning("no folder has people's choices between crops: the crop head only learns to keep the subject")

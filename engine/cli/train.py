@@ -40,7 +40,7 @@ def _add_command(name: str, module: str, settings: type, needs: Sequence[str]) -
     @click.option("-o", "--output", type=FOLDER, required=True, help="The folder of checkpoints and curves.")
     @options_of(settings)
     def command(folders: tuple[Path, ...], output: Path, **values: Any) -> None:
-        arguments = folders, output, settings(**values)
+        arguments = (folders, output, settings(**values))
         trainer = importlib.import_module(f"collage_engine.train.{module}").train
         if not needs:
             return trainer(*arguments)

@@ -49,12 +49,16 @@ def read_ratings(folder: Path) -> list[RatedPhoto]:
 
 
 def read_table(path: Path) -> list[tuple[str, float, str]]:
+    """Each row's file, rating and theme. A photo with no theme is a theme of its own."""
     try:
         lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip(" \t,;")]
     except (OSError, UnicodeError) as error:
         raise OptionError(f"cannot read {path} as a UTF-8 table: {error}") from error
-    reader = csv.DictReader(lines, delimiter=max(",;\t", key="".join(lines[:1]).count), skipinitialspace=True)
-    names = reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
+    header = lines[0] if lines else ""
+    delimiter = max(",;\t", key=header.count)  # spreadsheets choose theirs by the user's language
+    reader = csv.DictReader(lines, delimiter=delimiter, skipinitialspace=True)
+    names = [name.strip().lower() for name in reader.fieldnames or ()]
+    reader.fieldnames = names
     column = "beauty_mean" if "beauty_mean" in names else "rating"
     if "file" not in names or column not in names or len(lines) < 2:
         raise OptionError(

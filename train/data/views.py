@@ -108,7 +108,8 @@ def askew(sheet: Sheet, rng: np.random.Generator) -> np.ndarray:
     """Some cards lie at a steep angle, grown so that they open no hole. Never trained on."""
     cards = sheet.cards.copy()
     for k in rng.choice(len(cards), 1 + len(cards) // 4, replace=False):
-        angle = cards["angle"][k] = np.radians(rng.uniform(15, 30)) * rng.choice([-1, 1])
+        angle = np.radians(rng.uniform(15, 30)) * rng.choice([-1, 1])
+        cards["angle"][k] = angle
         size = cards["size"][k]
         size *= np.cos(angle) + abs(np.sin(angle)) * size.max() / size.min()
     return sheet.draw(cards)
@@ -137,7 +138,7 @@ def framing_pair(photo: TrainingPhoto, rng: np.random.Generator) -> Pair:
 
 def beauty_pair(photos: Sequence[RatedPhoto], rng: np.random.Generator) -> Pair:
     worst, *_, best = sorted((photos[k] for k in rng.integers(len(photos), size=3)), key=lambda photo: photo.rating)
-    boxes = geometry.UNIT_BOX - rng.uniform(0, 0.15, (2, 4)) * geometry.OUTWARD
+    boxes = geometry.grown(geometry.UNIT_BOX, -rng.uniform(0, 0.15, (2, 4)))
     return _view(best.pixels, boxes[0]), _view(worst.pixels, boxes[1])
 
 
