@@ -23,13 +23,15 @@ class Sizes:
     hero: int | None
 
 
-def choose_sizes(qualities: np.ndarray, people: np.ndarray, pixels: np.ndarray, rng: np.random.Generator) -> Sizes:
+def choose_sizes(
+    qualities: np.ndarray, people: np.ndarray, pixels: np.ndarray, rng: np.random.Generator, may_feature: bool = True
+) -> Sizes:
     """`pixels` is how many equal shares of a screen-sized collage each photo's pixels would fill."""
     count = len(qualities)
     merits = qualities + PEOPLE_MERIT * np.log1p(np.minimum(people, MOST_PEOPLE))
     # A photo with far fewer pixels than its place and than the others asks for less.
     sharpness = np.clip(pixels / min(np.sort(pixels)[count // 2], 0.5), 0.15, 1)
-    hero = _worthy_hero(merits + 3 * np.log(sharpness), rng)
+    hero = _worthy_hero(merits + 3 * np.log(sharpness), rng) if may_feature else None
 
     earned = MERIT_SPREAD * np.clip(merits - merits.mean(), -1.2, 1.5) + SEED_SPREAD * rng.uniform(-1, 1, count)
     are_equals = hero is None and count <= FEW_EQUALS
