@@ -120,7 +120,13 @@ class Board:
         """Makes each card's MOVE in turn, if it gains more than `least_gain`. Returns what each would gain."""
 
     def anneal(
-        self, sizes: np.ndarray, moves: int, temperatures: Sequence[float], scales: Sequence[float], seed: int
+        self,
+        sizes: np.ndarray,
+        moves: int,
+        temperatures: Sequence[float],
+        scales: Sequence[float],
+        seed: int,
+        strictness: float = 1,
     ) -> None: ...
     def cut_depths(self) -> np.ndarray:
         """[N, MAX_KEPT_BOXES]: how much of each kept box is lost, in shares of its size."""

@@ -133,7 +133,7 @@ def _grid_of(layout: LayoutRecord) -> _Grid:
 def _claim(
     photo: StoredPhoto, box: np.ndarray, whole: np.ndarray, extent: np.ndarray, grid: _Grid, seam: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The claim, and where the subject is, over the cells of `extent`. `box` is the card, and `whole` its uncropped photo."""
+    """The claim and the subject, over the cells of `extent`. `box` is the card, and `whole` its uncropped photo."""
     rows, columns = grid.cells_of(extent)
     # From here on, lengths are in sides of an average card.
     x = grid.centres(columns, 0) / grid.card_side
