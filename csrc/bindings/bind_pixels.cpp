@@ -21,7 +21,7 @@ bool touches_unit_square(const Box& box) { return box.left < 1 && box.top < 1 &&
 bool is_length(double value) { return value >= 0 && value <= 1e3; }
 
 // Card's fields, with each pair and box as a short array.
-py::dtype card_dtype() {
+py::dtype make_card_dtype() {
   py::list names, formats, offsets;
   const auto add = [&](const char* name, const char* format, size_t offset) {
     names.append(name);
@@ -35,6 +35,12 @@ py::dtype card_dtype() {
   add("crop", "4f8", offsetof(Card, crop));
   add("feather", "4f8", offsetof(Card, feather));
   return py::dtype(names, formats, offsets, sizeof(Card));
+}
+
+// Made once: NumPy reads "2f8" with Python's parser, which is slow, and in 3.11 fails when two threads use it.
+const py::dtype& card_dtype() {
+  PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::dtype> stored;
+  return stored.call_once_and_store_result(make_card_dtype).get_stored();
 }
 
 // The records as a table of numbers, one row each.
