@@ -34,9 +34,9 @@ def test_the_pipeline_on_the_device_matches_the_cpu(engine, monkeypatch, style):
     "name, words",
     [
         ("subject", "--no-pretrained --fine-tune --batch-size 8 --views 1"),
-        ("quality", "--variants 1"),
-        ("aesthetic", "--no-pretrained --pairs 48 --layouts 12"),
-        ("policy", "--sets 8 --batch-size 4 --lessons 2 --steps 3"),
+        ("quality", "--no-pretrained --variants 1"),
+        ("aesthetic", "--no-pretrained --pairs 200 --batch-size 8 --layouts 40 --crop-teachers 1"),
+        ("policy", "--sets 8 --batch-size 4 --starts 8 --steps 3"),
     ],
 )
 def test_each_trainer_runs(command, labelled, checkpoints, name, words):
