@@ -1,173 +1,247 @@
-"""Does the agent earn its place? Sets it beside its start, and beside searches with the same number of scored states.
+"""Does the agent earn its place? Sets it beside its start, a rule with no network, and annealing at many budgets.
 
-Exits 1 unless the policy is ahead of all three, with a 95% paired interval above zero. --full adds the
-paper's Tables II and III.
+    python benchmarks/ablation.py SUBJECTS FACES [--compare MODELS no-attention]
+
+truth.py describes the folders, whose photos training must not have seen. Losses come from their masks and boxes and
+from the cards' geometry, with nothing rendered. Time and moves are those spent after the start, on one thread.
+Exits 1 unless the policy alone beats annealing at 20 times its steps, with a 95% paired interval above zero.
 """
 
 import argparse
 import sys
-import tempfile
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
+import methods
 import numpy as np
-import peers
-from PIL import Image
+from methods import Method, Trial
+from truth import WHOLE, Truth, draw_sets, print_table, read_truths
 
-from collage_engine import Engine, Options
-from collage_engine.analyse.album import Photo
-from collage_engine.analyse.analysis import squeeze
-from collage_engine.arrange.agent.arrangement import HEADS, IS_STAY, STAY
-from collage_engine.arrange.agent.environment import Action, Environment, Scored
-from collage_engine.arrange.agent.episode import play
-from collage_engine.arrange.agent.objective import OBJECTIVES
-from collage_engine.arrange.agent.observation import Observation, offer_swaps
-from collage_engine.arrange.agent.policy import GreedyPolicy
+from collage_engine import Engine, Options, _native
 from collage_engine.arrange.agent.scorer import Scorer
 from collage_engine.arrange.agent.windows import aesthetic_score, proposal_number
-from collage_engine.arrange.look import look_of
-from collage_engine.arrange.start.search import find_start
-from collage_engine.arrange.start.wishes import make_brief
-from collage_engine.layout.geometry import UNIT_BOX
+from collage_engine.arrange.arranger import Arranger
+from collage_engine.arrange.poses import cards_of
+from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.request import make_request
+from collage_engine.layout import geometry
 from collage_engine.layout.record import MAX_PHOTOS
-from collage_engine.load.gather import list_photos
-from collage_engine.runtime.manifest import SHIPPED_MODELS, Models
-from collage_engine.runtime.shapes import CANVAS_SIDE
+from collage_engine.runtime.backends import open_backend
+from collage_engine.runtime.manifest import SHIPPED_MODELS, Calibration, Models
 
-STEPS = 12
-RATIOS = ("4:3", "1:1", "16:9", "3:4")
-GROUPS = {"6": (6, 6), "8": (8, 8), "up to 15": (3, 15)}
-SWAP_CHANCE = 0.2
+POLICY, SHIPPED = "policy alone", "what ships"
+TIMES_THE_STEPS = (20, 100)  # annealing scores a state with each move, and the policy with each step
+LONGER_BUDGETS = (1000, 3000, 10_000)  # moves a photo
+ABLATIONS = ("no-attention", "paper-objective", "paper-actions")
 
-Method = Callable[[Environment, Scored], Iterator[Scored]]
+SUBJECT_POINTS = 600
+BOX_POINTS = (np.mgrid[:12, :12].reshape(2, -1).T + 0.5) / 12
 
+LOSSES = ("subject lost %", "faces cut %", "heads cramped %", "people cut %", "text cut %")
+COMPARED = ("score", *LOSSES, "mean tilt", "proposals")
+COLUMNS = ("score", *LOSSES, "mean tilt", "subject size", "proposals", "eq. 10", "CPU ms", "moves priced")
 
-def policy(environment: Environment, start: Scored) -> Iterator[Scored]:
-    return (scored for _, _, scored in play(environment, start, GreedyPolicy(environment.scorer.backend, 1), STEPS))
-
-
-def swaps_only(environment: Environment, start: Scored) -> Iterator[Scored]:
-    agent = GreedyPolicy(environment.scorer.backend, 1)
-
-    def without_details(observation: Observation, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pick, likes = agent(observation, allowed)
-        return pick, np.where(IS_STAY, likes, -np.inf)
-
-    return (scored for _, _, scored in play(environment, start, without_details, STEPS))
+Values = dict[str, list[float]]  # of one collage, by figure. A figure is the mean of its values over all collages.
 
 
-def search(
-    environment: Environment, start: Scored, climb: bool, budget: int = STEPS, moves: int = 2
-) -> Iterator[Scored]:
-    """Each try is a swap on offer or a few details, applied to the start or, when climbing, to the best so far."""
-    rng, best, count = np.random.default_rng(environment.briefs[0].seed), start, environment.pinned.shape[1]
-    for _ in range(budget):
-        offer, choices = offer_swaps(environment, best.state.grid), np.tile(STAY, (1, count, 1))
-        for photo, head in rng.integers((count, len(HEADS)), size=(moves, 2)):
-            choices[0, photo, head] = (STAY[head] + rng.integers(1, HEADS[head])) % HEADS[head]
-        pair = offer.pairs[:, rng.choice(np.flatnonzero(offer.allowed[0]))]
-        yield (
-            tried := environment.score(environment.act(best.state, Action(rng.random(1) < SWAP_CHANCE, pair, choices)))
-        )
-        if climb and tried.score[0] > best.score[0]:
-            best = tried
+@dataclass(frozen=True)
+class Case:
+    trial: Trial
+    truths: Sequence[Truth]
+
+    def run(self, method: Method) -> Values:
+        boards, make_board = [], _native.Board
+
+        def counted_board(*arguments: object) -> _native.Board:
+            boards.append(make_board(*arguments))
+            return boards[-1]
+
+        with mock.patch.object(_native, "Board", counted_board):
+            began = time.process_time()
+            poses = method(self.trial)
+            seconds = time.process_time() - began
+        environment = self.trial.environment(poses)
+        rating = environment.rate()
+        return losses(self.trial.request.problem, poses, self.truths) | {
+            "score": list(environment.scores(rating)),
+            "proposals": list(proposal_number(rating.window_scores)),
+            "eq. 10": list(aesthetic_score(rating.window_scores, self.trial.scorer.windows)),
+            "mean tilt": list(np.degrees(np.abs(poses["angle"]))),
+            "CPU ms": [1000 * seconds],
+            "moves priced": [sum(board.moves_priced for board in boards)],
+        }
 
 
-METHODS: dict[str, Method] = {
-    "start": lambda *_: iter(()),
-    "random search": partial(search, climb=False),
-    "hill climbing": partial(search, climb=True),
-    "policy": policy,
-}
-MORE_METHODS: dict[str, Method] = {
-    "policy, swaps only": swaps_only,
-    "random search, 4x the budget": partial(search, climb=False, budget=4 * STEPS),
-    "hill climbing, 4x the budget": partial(search, climb=True, budget=4 * STEPS),
-}
+def losses(problem: Problem, poses: np.ndarray, truths: Sequence[Truth]) -> Values:
+    values = defaultdict(list)
+    cards = cards_of(poses, problem.aspects)
+    sizes = poses["photo_width"] ** 2 / problem.aspects / (np.prod(problem.look.canvas) / len(poses))
+    for card, truth in enumerate(truths):
+        for name, boxes in truth.boxes.items():
+            if len(boxes):
+                points = boxes[:, None, :2] + BOX_POINTS * geometry.sizes(boxes)[:, None]
+                values[name] += list(100.0 * (is_shown(problem, cards, card, points).mean(-1) < WHOLE))
+        if truth.subject is not None:
+            kept = is_shown(problem, cards, card, points_of(truth.subject)).mean()
+            values["subject lost %"].append(100 * (1 - kept))
+            values["subject size"].append(np.log(max(kept * sizes[card], 0.01)))
+    return dict(values)
 
 
-class Trial:
-    """One set of photos. Whatever a method plays in, the default environment judges its result."""
+def points_of(mask: np.ndarray) -> np.ndarray:
+    """[P, 2] in shares of the photo."""
+    pixels = np.random.default_rng(0).choice(np.flatnonzero(mask), SUBJECT_POINTS)
+    rows, columns = np.divmod(pixels, mask.shape[1])
+    return (np.stack([columns, rows], -1) + 0.5) / mask.shape[::-1]
 
-    def __init__(self, entries: Sequence[Photo], ratio: str, seed: int, scorer: Scorer) -> None:
-        self.photos, self.options, self.scorer = entries, Options(ratio, size=1200), scorer
-        self.look = look_of(self.options, len(entries))
-        self.briefs = [make_brief([entry.analysis for entry in entries], self.look, 1200, seed)]
-        self.judge, self.start = Environment(self.briefs, self.look, scorer), find_start(self.briefs, self.look)
 
-    def run(
-        self, method: Method, environment: Environment | None = None, judge: Environment | None = None
-    ) -> tuple[float, ...]:
-        environment = environment or self.judge
-        start = environment.score(self.start)
-        best = max([start, *method(environment, start)], key=lambda scored: scored.score[0])
-        judged = (judge or self.judge).score(best.state)
-        return judged.score[0], *self._figures(judged.window_scores[0])
+def is_shown(problem: Problem, cards: np.ndarray, card: int, points: np.ndarray) -> np.ndarray:
+    """Of points [..., 2] of one photo, in shares. A blend's seam is taken to run along the middle of each overlap."""
+    look, own = problem.look, cards[card]
+    on_card = ((points - geometry.centres(own["crop"])) / geometry.sizes(own["crop"])) * own["size"]
+    on_canvas = own["centre"] + _turned(on_card, own["angle"])
+    shows = (np.abs(on_card) <= own["size"] / 2).all(-1) & ((on_canvas >= 0) & (on_canvas <= look.canvas)).all(-1)
+    covers = np.delete(cards, card) if look.seam else cards[cards["layer"] > own["layer"]]
+    reach = -look.overlap / 2 if look.seam else look.frame
+    for cover in covers:
+        shows &= (np.abs(_turned(on_canvas - cover["centre"], -cover["angle"])) > cover["size"] / 2 + reach).any(-1)
+    return shows
 
-    def ablations(self) -> Iterator[tuple[str, tuple[float, ...]]]:
-        backend, calibration, briefs, look = self.scorer.backend, self.scorer.calibration, self.briefs, self.look
-        yield (
-            "without attention",
-            self.run(policy, Environment(briefs, look, Scorer(backend, calibration, attend=False))),
-        )
-        uncropped = Environment(briefs, look, self.scorer, autocrop=False)
-        yield "without AutoCrop", self.run(policy, uncropped, uncropped)
-        for eta in (0.4, 0.5, 0.7):
-            yield f"eta {eta}", self.run(policy, Environment(briefs, look, Scorer(backend, calibration, eta)))
-        yield "the paper's reward", self.run(policy, Environment(briefs, look, self.scorer, OBJECTIVES["paper"]))
-        if peers.HAS_PHOTOCOLLAGE:
-            with tempfile.TemporaryDirectory() as folder:
-                paths, out = [Path(entry.source.name) for entry in self.photos], Path(folder, "page.bmp")
-                peers.photocollage(paths, self.options.page.pixels, out, seed=briefs[0].seed)
-                canvas = squeeze(np.asarray(Image.open(out)), CANVAS_SIDE, backend)
-            yield "PhotoCollage", (np.nan, *self._figures(self.scorer(canvas, UNIT_BOX[None, None])[0][0, 0]))
 
-    def _figures(self, window_scores: np.ndarray) -> tuple[float, float]:
-        return float(proposal_number(window_scores)), float(aesthetic_score(window_scores, self.scorer.windows))
+def _turned(points: np.ndarray, angle: float) -> np.ndarray:
+    return points @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+
+
+def draw_cases(args: argparse.Namespace, engine: Engine, calibration: Calibration) -> Iterator[Case]:
+    for folder in args.folders:
+        truths = read_truths(folder)[:MAX_PHOTOS]
+        album = engine.load([truth.path for truth in truths], size=256)
+        scorer = Scorer(album.backend, calibration)
+        for seed, (chosen, size) in enumerate(draw_sets(len(truths), args.sets, args.seed)):
+            options = Options(size=size, style=args.style, gap=None if args.framed else 0, seed=seed)
+            photos = [replace(album.photos[k], index=index) for index, k in enumerate(chosen)]
+            request = make_request(photos, len(photos), options, options.page)
+            trial = Trial(request, request.style.first_poses(request.problem, 1), scorer)
+            yield Case(trial, [truths[k] for k in chosen])
+
+
+def annealed(cases: Sequence[Case], moves: Sequence[float]) -> list[Values]:
+    """With each case's own number of moves, at the schedule whose mean score is best."""
+    by_schedule = [
+        [
+            case.run(partial(methods.annealing, moves=round(own), schedule=schedule))
+            for case, own in zip(cases, moves, strict=True)
+        ]
+        for schedule in range(len(methods.SCHEDULES))
+    ]
+    return max(by_schedule, key=lambda results: mean(results, "score"))
+
+
+def compare_annealing(cases: Sequence[Case], policy: Sequence[Values], longer: Sequence[int]) -> dict[str, list[Values]]:
+    rows = {}
+    for times in TIMES_THE_STEPS:
+        rows[annealing_name(times)] = annealed(cases, [times * case.trial.request.steps for case in cases])
+    moves = np.array([values["moves priced"][0] for values in policy])
+    as_many = rows["annealing, as many moves priced"] = annealed(cases, moves)
+    rows["annealing, as much time"] = annealed(cases, moves * mean(policy, "CPU ms") / mean(as_many, "CPU ms"))
+    for budget in longer:
+        rows[f"annealing, {budget} moves a photo"] = annealed(cases, [budget * len(case.truths) for case in cases])
+    return rows
+
+
+def annealing_name(times: int) -> str:
+    return f"annealing, {times}x the policy's steps"
+
+
+def other_policy(folder: str, *ablations: str) -> Method:
+    if unknown := set(ablations) - set(ABLATIONS):
+        sys.exit(f"--compare takes a folder and any of {', '.join(ABLATIONS)}, not {unknown.pop()}")
+    models = Models(Path(folder))
+    scorer = Scorer(open_backend(models, "cpu", None), models.calibration, attend="no-attention" not in ablations)
+    return partial(
+        methods.other_policy,
+        scorer=scorer,
+        papers_objective="paper-objective" in ablations,
+        papers_actions="paper-actions" in ablations,
+    )
+
+
+def mean(results: Sequence[Values], figure: str) -> float:
+    result = np.mean([value for values in results for value in values.get(figure, ())])
+    return float(np.exp(result) if figure == "subject size" else result)
+
+
+def difference(results: Sequence[Values], others: Sequence[Values], figure: str) -> tuple[float, float]:
+    """The first's figure less the other's, and half its 95% interval. The collages are the independent samples."""
+    counts = np.array([len(values.get(figure, ())) for values in results])
+    sums = np.array([sum(a.get(figure, ())) - sum(b.get(figure, ())) for a, b in zip(results, others, strict=True)])
+    estimate = sums.sum() / counts.sum()
+    return estimate, 1.96 * np.sqrt(np.square(sums - estimate * counts).sum()) / counts.sum()
+
+
+def report(rows: dict[str, list[Values]]) -> None:
+    figures = [figure for figure in COLUMNS if any(figure in values for values in rows[POLICY])]
+    means = {
+        name: {figure: f"{mean(results, figure):.{0 if figure == 'moves priced' else 2}f}" for figure in figures}
+        for name, results in rows.items()
+    }
+    print_table("method", means, figures)
+    compared = [figure for figure in COMPARED if figure in figures]
+    for base in (POLICY, SHIPPED):
+        leads = {
+            name: {figure: "{:+.2f} ± {:.2f}".format(*difference(rows[base], results, figure)) for figure in compared}
+            for name, results in rows.items()
+            if name != base and (base == SHIPPED or not name.startswith(SHIPPED))
+        }
+        print_table(f"{base}, less", leads, compared)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", type=Path, help="a folder of at least 15 photos that training never saw")
-    parser.add_argument("--sets", type=int, default=100, help="for each of the three counts")
-    parser.add_argument("--full", action="store_true")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--sets", type=int, default=70, help="collages from each folder")
+    parser.add_argument("--style", choices=("overlay", "prints", "blend"), default="overlay")
+    parser.add_argument("--framed", action="store_true", help="keep the style's own frames")
+    parser.add_argument("--models", type=Path, default=SHIPPED_MODELS)
     parser.add_argument(
-        "--models", type=Path, default=SHIPPED_MODELS, help="such as a policy trained with one part left out"
+        "--compare",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("MODELS", "ABLATION"),
+        help=f"a folder with another policy, and how it was trained: any of {', '.join(ABLATIONS)}",
     )
+    parser.add_argument("--longer", nargs="*", type=int, default=LONGER_BUDGETS, help="annealing's moves a photo")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    album = Engine("cpu", args.models).load(list_photos(args.photos)[:MAX_PHOTOS], size=256, on_error="skip")
-    scorer, rng, results = (
-        Scorer(album.backend, Models(args.models).calibration),
-        np.random.default_rng(args.seed),
-        defaultdict(list),
-    )
-    for fewest, most in GROUPS.values():
-        for k in range(args.sets):
-            chosen = rng.choice(len(album), min(rng.integers(fewest, most + 1), len(album)), replace=False)
-            trial = Trial([album.photos[i] for i in chosen], RATIOS[k % len(RATIOS)], int(rng.integers(2**31)), scorer)
-            for name, method in (METHODS | MORE_METHODS if args.full else METHODS).items():
-                results[name].append(trial.run(method))
-            for name, figures in trial.ablations() if args.full else ():
-                results[name].append(figures)
 
-    tables, behind = {name: np.array(rows) for name, rows in results.items()}, []
-    counts = " / ".join(GROUPS)
-    print(f"| method | gain | sets improved | policy's lead, 95% | proposals at {counts} | eq. 10 at {counts} |")
-    print(f"|{'---|' * 6}")
-    for name, table in tables.items():
-        gains, leads = table[:, 0] - tables["start"][:, 0], tables["policy"][:, 0] - table[:, 0]
-        margin = 1.96 * leads.std(ddof=1) / np.sqrt(len(leads))
-        objective = f"{gains.mean():+.2f} | {(gains > 1e-6).mean():.0%} | {leads.mean():+.2f} ± {margin:.2f}"
-        by_count = [
-            " / ".join(f"{mean:.1f}" for mean in column.reshape(len(GROUPS), -1).mean(1)) for column in table.T[1:]
-        ]
-        print(f"| {name} | {' | | ' if np.isnan(margin) else objective} | {' | '.join(by_count)} |")
-        if name in METHODS and name != "policy" and leads.mean() <= margin:
-            behind.append(name)
-    sys.exit(f"the policy is not ahead of: {', '.join(behind)}" if behind else 0)
+    others = {f"policy of {' '.join(words)}": other_policy(*words) for words in args.compare}
+    models = Models(args.models)
+    cases = list(draw_cases(args, Engine("cpu", args.models, threads=1), models.calibration))
+    shipped = partial(methods.shipped, arranger=Arranger(cases[0].trial.scorer.backend, models))
+
+    def run(named: dict[str, Method]) -> dict[str, list[Values]]:
+        for method in named.values():
+            cases[0].run(method)  # so that loading a network is not timed
+        return {name: [case.run(method) for case in cases] for name, method in named.items()}
+
+    rows = run({"start": methods.start, POLICY: methods.policy} | others)
+    rows |= run({"greedy, the best probe": partial(methods.greedy_rule, only_the_best=True)})
+    rows |= run({"greedy, every probe that gains": partial(methods.greedy_rule, only_the_best=False)})
+    rows |= compare_annealing(cases, rows[POLICY], args.longer)
+    rows |= run({SHIPPED: shipped})
+    rows |= run({f"{SHIPPED}, without AutoCrop": partial(shipped, with_autocrop=False)})
+    rows |= run({f"{SHIPPED}, without the aesthetic term": partial(shipped, with_aesthetic=False)})
+    report(rows)
+
+    rival = annealing_name(TIMES_THE_STEPS[0])
+    lead, margin = difference(rows[POLICY], rows[rival], "score")
+    sys.exit(0 if lead > margin else f"the policy is not ahead of {rival}")
 
 
 if __name__ == "__main__":
