@@ -142,7 +142,9 @@ def annealed(cases: Sequence[Case], moves: Sequence[float]) -> list[Values]:
     return max(by_schedule, key=lambda results: mean(results, "score"))
 
 
-def compare_annealing(cases: Sequence[Case], policy: Sequence[Values], longer: Sequence[int]) -> dict[str, list[Values]]:
+def compare_annealing(
+    cases: Sequence[Case], policy: Sequence[Values], longer: Sequence[int]
+) -> dict[str, list[Values]]:
     rows = {}
     for times in TIMES_THE_STEPS:
         rows[annealing_name(times)] = annealed(cases, [times * case.trial.request.steps for case in cases])

@@ -118,7 +118,9 @@ def measure(make: Maker, folders: Iterable[Sequence[Truth]], sets: int, seed: in
             for chosen, size in draw_sets(len(truths), sets, seed, FEW_COUNTS, FEW_SIZES):
                 for name, value in judge(make, [truths[k] for k in chosen], size):
                     values[f"few: {name}"].append(value)
-    return {name: np.exp(np.log(own).mean()) if name == "subject size" else np.mean(own) for name, own in values.items()}
+    return {
+        name: np.exp(np.log(own).mean()) if name == "subject size" else np.mean(own) for name, own in values.items()
+    }
 
 
 def main() -> None:

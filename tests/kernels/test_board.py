@@ -46,7 +46,6 @@ def anneal(board, moves, seed=0, temperatures=(0.3, 0.01), steps=STEPS):
 
 @pytest.mark.parametrize("rules", RULES)
 @pytest.mark.parametrize("least_gain", [0, -1, -np.inf])
-@pytest.mark.xfail(reason="a known fault in the price")
 def test_the_kept_cost_is_a_fresh_price_after_moves_of_every_kind(rules, least_gain):
     rng = np.random.default_rng(0)
     scene, board = start(rng, 9, **RULES[rules])
@@ -162,7 +161,6 @@ def test_a_covered_box_is_brought_out_by_the_crop_alone(may_extend):
 
 
 @pytest.mark.parametrize("count, canvas", [(1, CANVAS), (500, CANVAS), (60, (1, 0.01)), (5, (0.001, 1))])
-@pytest.mark.xfail(reason="a known fault in the price")
 def test_one_card_or_five_hundred_on_any_canvas(count, canvas):
     rng = np.random.default_rng(count)
     scene, board = start(rng, count, canvas, tilt=0.1)

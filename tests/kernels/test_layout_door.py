@@ -35,7 +35,6 @@ def spoil(array, path, value):
         ("kept.left", np.nan),
     ],
 )
-@pytest.mark.xfail(reason="a known fault in the price")
 def test_a_bad_target_is_refused(path, value):
     scene = plain_scene([1, 1])
     spoil(scene.targets, path, value)

@@ -57,7 +57,6 @@ def test_of_equal_layers_the_later_card_covers_and_blended_cards_share_their_ove
 
 
 @pytest.mark.parametrize("aspect", [1.5, 12, 400, 1 / 400])
-@pytest.mark.xfail(reason="a known fault in the price")
 def test_a_covered_card_shows_nothing_however_little_of_its_photo_it_holds(device, aspect):
     scene = plain_scene([aspect, 1])
     poses = poses_in([(0.3, 0.2, 0.6, 0.5), (0.25, 0.15, 0.65, 0.55)], scene.targets["aspect"])
