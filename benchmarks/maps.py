@@ -18,7 +18,7 @@ from collage_engine.train.data.folders import is_held_out, photo_paths, read_pho
 from collage_engine.train.data.labelled import PICTURE_FOLDERS, squared
 from collage_engine.train.frozen import load_trained
 
-LEVELS = (0.05, 0.15, 0.3, 0.5, 0.7)
+LEVELS = (0.05, 0.15, 0.3, 0.5, 0.7, 0.85)
 LARGE_FACE, SMALL_FACE, LARGE_PERSON, LARGE_LINE = 0.08, 0.04, 0.3, 0.05  # heights, in shares of the photo's
 COVERED = 0.9  # the share of a box that must lie in marked cells
 
