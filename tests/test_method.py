@@ -81,8 +81,9 @@ def test_a_face_map_with_holes_is_one_face():
 def test_the_objective_scores_a_crop_as_score_crops_does(album):
     problem = requests_for(album, style="tiles")[0].problem
     rng = np.random.default_rng(0)
+    corners = np.mgrid[:3, :3].reshape(2, -1).T / 4  # so that no card covers another
     for _ in range(20):
-        poses = upright_poses(np.c_[np.zeros((COUNT, 2)), rng.uniform(0.2, 0.5, (COUNT, 2))], problem.aspects)
+        poses = upright_poses(np.c_[corners, corners + rng.uniform(0.1, 0.24, (COUNT, 2))], problem.aspects)
         poses["photo_width"] *= rng.uniform(1.01, 3, COUNT)
         left, top, _, _ = crops_of(poses, problem.aspects).T
         poses["crop_x"] += left * rng.uniform(-1, 1, COUNT)
