@@ -136,6 +136,8 @@ def test_labelling_adds_to_a_folders_boxes_in_a_twin(tmp_path):
         (None, "no photo with a label"),
         ('{"elsewhere.jpg": [[0, 0, 1, 1]]}', "names none of the folder's photos"),
         ('{"a.jpg": [[0, 0, 1]]}', "must map file names"),
+        ('{"a.jpg": [[10, 20, 200, 300]]}', "in shares"),
+        ('{"a.jpg": [[0.5, 0.5, 0.2, 0.2]]}', "not such a box"),
         ("[", "must map file names"),
     ],
 )

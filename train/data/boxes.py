@@ -43,12 +43,18 @@ def read_boxes(path: Path) -> dict[str, np.ndarray]:
     def scored(boxes: list[list[float]] | None) -> np.ndarray:
         if boxes is None:
             return NOT_SEARCHED
-        return np.array([box if len(box) == 5 else [*box, 1] for box in boxes], float).reshape(len(boxes), 5)
+        rows = np.array([box if len(box) == 5 else [*box, 1] for box in boxes], float).reshape(len(boxes), 5)
+        for row in rows:
+            # A box may reach past the photo's edge, but one in pixels reaches much further.
+            if not ((row[:2] <= row[2:4]).all() and np.abs(row[:4]).max() < 2):
+                raise ValueError(f"{row[:4].tolist()} is not such a box")
+        return rows
 
     try:
         return {name: scored(boxes) for name, boxes in json.loads(path.read_text("utf-8-sig")).items()}
     except (OSError, ValueError, TypeError, AttributeError) as error:
-        raise OptionError(f"{path} must map file names to lists of [left, top, right, bottom]: {error}") from error
+        expected = "must map file names to lists of [left, top, right, bottom] in shares"
+        raise OptionError(f"{path} {expected}: {error}") from error
 
 
 def is_sure(kind: str, boxes: np.ndarray) -> np.ndarray:
