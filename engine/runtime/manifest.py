@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import warnings
 from pathlib import Path
 
 import msgspec
@@ -137,5 +138,5 @@ class Models:
 
         if taken:
             log.warning("%s has networks of format 1. The shipped models give: %s", self.folder, ", ".join(taken))
-        for mismatch in self.manifest.mismatches(self.folder):
-            log.warning("%s, so collages may be worse until it is trained again", mismatch)
+        if mismatches := self.manifest.mismatches(self.folder):
+            warnings.warn(f"{mismatches[0]}, so collages may be worse until it is trained again", stacklevel=4)

@@ -22,10 +22,10 @@ SUBJECT = ["train", "subject", "--no-pretrained", "--batch-size", "8", "--views"
 def test_a_killed_run_resumes_to_the_same_weights(labelled, tmp_path):
     def start(out):
         return subprocess.Popen(
-            [*COMMAND, *SUBJECT, labelled, "--epochs", "5", "-o", out], stderr=subprocess.PIPE, text=True
+            [*COMMAND, *SUBJECT, labelled, "--epochs", "7", "-o", out], stderr=subprocess.PIPE, text=True
         )
 
-    assert "epoch 5" in start(tmp_path / "whole").communicate(timeout=300)[1]
+    assert "epoch 7" in start(tmp_path / "whole").communicate(timeout=300)[1]
     killed = start(tmp_path / "killed")
     while killed.poll() is None and not (tmp_path / "killed/subject.resume.safetensors").exists():
         time.sleep(0.02)

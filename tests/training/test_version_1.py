@@ -21,6 +21,8 @@ from collage_engine.train import subject
 from collage_engine.train.frozen import load_trained
 from collage_engine.train.subject_settings import SubjectSettings
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*was trained against another")
+
 
 @pytest.fixture
 def stored(tmp_path):
@@ -40,9 +42,10 @@ def test_older_weights_give_what_they_gave_and_the_shipped_models_give_the_rest(
     if source == "checkpoints":
         folder = tmp_path / "exported"
         export_onnx(stored / "checkpoints", folder)
-    models, shipped = Models(folder), Models()
+    with pytest.warns(UserWarning, match="policy network .* was trained against another"):
+        models = Models(folder)
+    shipped = Models()
     assert "The shipped models give: aesthetic_crops, policy, the person and text maps" in caplog.text
-    assert "was trained against another subject network" in caplog.text
 
     then = np.load(stored / "outputs.npz")
     backend = open_backend(models, "cpu")
