@@ -134,7 +134,7 @@ VECTORISED Crop best_crop(const Problem& problem, int index, float card_aspect, 
     failures += !try_zoom(1 - (1 - photo.least_zoom) * k / (kZooms - 1));
 
   const float zoom_for_kept = greater(across.needed() / widest, down.needed() / tallest);
-  if (photo.may_extend && zoom_for_kept > 1) {
+  if (problem.scene.rules.may_extend && photo.may_extend && zoom_for_kept > 1) {
     // Once a fill is needed anyway, a little more of it gives the people room.
     const float whole_photo = greater(zoom_for_kept, 1 / lesser(widest, tallest));
     for (float room : {1.f, 1.1f, 1.25f}) try_zoom(lesser(zoom_for_kept * room, whole_photo));

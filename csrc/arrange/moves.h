@@ -83,7 +83,7 @@ inline Pose moved(Pose pose, const Target& photo, const Rules& rules, const Move
   // Only zooming out from the whole photo may start or widen an extension.
   constexpr double kWhole = 1 - 1e-6, kWidestExtension = 50;
   const double size_before = crop_size(pose, photo);
-  const bool extends = photo.may_extend && move.zoom < 0 && size_before > kWhole;
+  const bool extends = rules.may_extend && photo.may_extend && move.zoom < 0 && size_before > kWhole;
   const double largest_crop = extends ? kWidestExtension : greater(size_before, 1.0);
 
   const double steepness = std::abs(pose.angle);

@@ -85,7 +85,8 @@ struct Rules {
   float log_area_scale;  // added to every wished area, where the photos do not fill the canvas
   int32_t stay_inside;   // whether cards must lie wholly on the canvas
   int32_t may_crop;
-  int32_t blends;  // whether two cards share their overlap, half each, whatever their layers
+  int32_t may_extend;  // whether a search may extend photos. The last repair always may, if the target allows.
+  int32_t blends;      // whether two cards share their overlap, half each, whatever their layers
 
   HOST_DEVICE Rect canvas() const { return {0, 0, width, height}; }
 };

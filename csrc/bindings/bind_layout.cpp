@@ -219,7 +219,7 @@ void declare_records(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(KeptBoxes, left, top, right, bottom, weight);
   PYBIND11_NUMPY_DTYPE(Target, wish, aspect, tilt, zoom_reward, least_zoom, may_extend, colour, kept, crop_scores);
   PYBIND11_NUMPY_DTYPE(Rules, width, height, bleed, gap, frame, caption_band, overlap, tilt, log_area_scale,
-                       stay_inside, may_crop, blends);
+                       stay_inside, may_crop, may_extend, blends);
   PYBIND11_NUMPY_DTYPE(CardPrice, costs, total, visible_area);
   PYBIND11_NUMPY_DTYPE(Move, shift_x, shift_y, left, top, right, bottom, scale, pan_x, pan_y, zoom, tilt, lean, mirror,
                        layer, swap);

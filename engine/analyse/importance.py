@@ -11,9 +11,11 @@ from collage_engine.runtime.shapes import MAP_SIDE, MAPS
 # The cost of losing all of each, in the objective's units.
 SUBJECT_COST = 300.0
 BODY_COST = 50.0  # of the subject, where that is a group or a close portrait
-HEAD_COST = 110.0  # of each head
-PERSON_COST = 60.0  # of each person's head and shoulders
+FACE_COST = 150.0  # of each face, the doubtful ones too
+HEAD_COST = 110.0  # of each head, with its hair and some room
+PERSON_COST = 130.0  # of each person's head and shoulders
 TEXT_COST = 110.0  # of each piece of text
+ROOM_COST = 30.0  # of the space around the subject and the heads, where a map may have missed a tail or a hat
 CROWD_COST = 60.0  # of the whole frame of a busy photo with people, where the maps may have missed some
 FRAME_COST = 1.0  # of the whole frame of any photo, so that nothing is hidden for no reason
 
@@ -33,10 +35,13 @@ LEAST_TEXT_MASS = 4.0
 DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
 CALM, BUSY = 11.0, 33.0  # map cells of gaze off the subject
 SMALL_FACE, CLOSE_UP = 8.0, 25.0  # map cells
+SUBJECT_DOUBT = (0.1, 0.5)
+DOUBTFUL_SUBJECT_SHARE = 0.35
 GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
 
 _NOISE = np.array([NOISE[name] for name in MAPS], np.float32)[:, None, None, None]
 _CELLS = np.arange(MAP_SIDE)
+_AROUND = np.exp(-0.5 * ((_CELLS[:, None] - _CELLS) / 2) ** 2).astype(np.float32) / 5
 FULL_WINDOW = 80.0  # about the mass that _NEARBY finds inside a large region
 _NEARBY = np.exp(-0.5 * ((_CELLS[:, None] - _CELLS) / 4) ** 2).astype(np.float32)
 
@@ -79,14 +84,18 @@ def weigh(maps: np.ndarray) -> Importance:
 
     # In a group or a close portrait the heads matter, and are priced apart. Legs and shoulders may be cropped.
     is_about_heads = np.maximum(face_counts > 1, np.interp(_mass(faces), (SMALL_FACE, CLOSE_UP), (0, 1)))
-    subject_costs = (SUBJECT_COST + is_about_heads * (BODY_COST - SUBJECT_COST)).astype(np.float32)
+    subject_costs = SUBJECT_COST + is_about_heads * (BODY_COST - SUBJECT_COST)
+    subject_costs *= np.interp(certainty * calmness, SUBJECT_DOUBT, (DOUBTFUL_SUBJECT_SHARE, 1))
+    room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
     whole = np.ones_like(subjects)
     frame_costs = FRAME_COST + CROWD_COST * (1 - calmness) * np.minimum(face_counts, 2) / 2
     regions = {
         "subject": Region(subjects, subject_costs[:, None, None] * _over_total(subjects, LEAST_SUBJECT_MASS)),
-        "face": Region(faces, HEAD_COST * _over_nearby(heads + faces, LEAST_HEAD_MASS), face_boxes),
+        "face": Region(faces, FACE_COST * _over_nearby(faces, LEAST_FACE_MASS), face_boxes),
+        "head": Region(heads, HEAD_COST * _over_nearby(heads, LEAST_HEAD_MASS)),
         "person": Region(people, PERSON_COST * _over_nearby(people, LEAST_PERSON_MASS)),
         "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS)),
+        "room": Region(room, ROOM_COST * _over_total(room, LEAST_SUBJECT_MASS)),
         "frame": Region(whole, whole * (frame_costs / MAP_SIDE**2).astype(np.float32)[:, None, None]),
     }
     return Importance(regions, has_subject * np.where(face_counts > 1, GROUP_ZOOM, 1), face_counts)

@@ -28,13 +28,14 @@ class Look:
     coverage: float = 1.0  # about how much of the canvas the photos will fill
     on_backdrop: bool = False  # whether the cards lie wholly on the canvas, with room between them
     may_crop: bool = True
+    may_extend: bool = True  # whether the search may give photos a blurred extension, or only the last repair
     mask: np.ndarray | None = field(default=None, compare=False)  # of a shape, over the canvas
 
     def rules(self) -> np.ndarray:
         """As the record that the native code takes."""
         rules = np.zeros((), _native.RULES)
         rules["width"], rules["height"] = self.canvas
-        for name in ("bleed", "gap", "frame", "caption_band", "overlap", "tilt", "may_crop"):
+        for name in ("bleed", "gap", "frame", "caption_band", "overlap", "tilt", "may_crop", "may_extend"):
             rules[name] = getattr(self, name)
         rules["log_area_scale"] = math.log(self.coverage)
         rules["stay_inside"] = self.on_backdrop

@@ -9,7 +9,7 @@ from collage_engine.layout.geometry import OUTWARD, centres, for_sides, sizes
 OPPOSITE_SIDES = [2, 3, 0, 1]
 SAME_SEAM = 1e-5
 FULL_TILT_FROM = 0.55  # a card that is less square than this tilts less, as in csrc/arrange/price.h
-HALF_TILT_AT = 120.0  # a photo that would lose this much by its tilt gets half of it
+HALF_TILT_AT = 70.0  # a photo that would lose this much by its tilt gets half of it
 LEAST_CONTACT = 0.05  # of a side; a neighbour that touches less of it hides nothing that matters
 MOST_HIDDEN = 0.35
 

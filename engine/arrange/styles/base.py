@@ -16,6 +16,11 @@ from collage_engine.options import Options
 STYLE_OPTIONS = ("gap", "corner", "shadow", "feather", "tilt", "frame", "shape", "grid")
 
 
+def needs_extensions(options: Options, count: int) -> bool:
+    """Free cards can nearly always take the shapes that their faces need, unless they are few or held to a wish."""
+    return count <= 2 or bool(options.focus or options.weights or options.keep_order) or options.hero is not None
+
+
 class Style(ABC):
     name: str
     objective: Objective

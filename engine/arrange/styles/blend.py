@@ -6,7 +6,7 @@ from collage_engine.arrange.agent.actions import UPRIGHT
 from collage_engine.arrange.look import Look, Ruler
 from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.problem import Problem
-from collage_engine.arrange.styles.base import Style
+from collage_engine.arrange.styles.base import Style, needs_extensions
 from collage_engine.arrange.styles.tiles import Tiles
 from collage_engine.arrange.tilting import tilted_cards
 from collage_engine.errors import OptionError
@@ -24,7 +24,7 @@ HIDDEN = 0.05  # the share of a card that the grid search expects to lose at eac
 
 class Blend(Style):
     name = "blend"
-    objective = Objective(importance=0.5, cut=600.0, blank=400.0, blank_edge=3.0, buried=40.0)
+    objective = Objective(importance=0.5, extension=4000.0, blank=400.0, blank_edge=3.0, buried=40.0)
     options = ("feather",)
     actions = UPRIGHT
 
@@ -44,6 +44,7 @@ class Blend(Style):
             seam=seam,
             overlap=max(OVERLAP_OF_SEAM * seam, LEAST_OVERLAP * ruler.card_side),
             bleed=page.bleed,
+            may_extend=needs_extensions(options, count),
         )
 
     def first_poses(self, problem: Problem, threads: int) -> np.ndarray:

@@ -8,14 +8,14 @@ from collage_engine.arrange.agent.actions import FULL_BLEED
 from collage_engine.arrange.look import Look, Ruler
 from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.problem import Problem
-from collage_engine.arrange.styles.base import Style
+from collage_engine.arrange.styles.base import Style, needs_extensions
 from collage_engine.arrange.styles.tiles import Tiles
 from collage_engine.arrange.tilting import tilted_cards
 from collage_engine.errors import OptionError
 from collage_engine.layout.page import Page
 from collage_engine.options import Options
 
-TILT = 6.0  # degrees
+TILT = 5.5  # degrees
 # In sides of an average card.
 FRAME = 0.024
 SHADOW = 0.075
@@ -26,7 +26,9 @@ HIDDEN_BY_TILT = 0.35  # the share of a card that the grid search expects to los
 
 class Overlay(Style):
     name = "overlay"
-    objective = Objective(cut=600.0, tilt=25.0, parallel=4.0, blank=900.0, blank_edge=4.0)
+    objective = Objective(
+        extension=4000.0, tilt=14.0, parallel=2.5, subject_size=3.0, composition=2.0, blank=900.0, blank_edge=4.0
+    )
     options = ("gap", "corner", "shadow", "tilt", "frame")
     actions = FULL_BLEED
 
@@ -49,6 +51,7 @@ class Overlay(Style):
             tilt=math.radians(TILT if options.tilt is None else options.tilt),
             overlap=OVERLAP * ruler.card_side,
             bleed=page.bleed,
+            may_extend=needs_extensions(options, count),
             coverage=max(1 - 1.5 * frame / ruler.card_side, 0.5),
         )
 

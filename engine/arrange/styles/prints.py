@@ -12,7 +12,7 @@ from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.packing import pack
 from collage_engine.arrange.poses import upright_poses
 from collage_engine.arrange.problem import Problem
-from collage_engine.arrange.styles.base import Style
+from collage_engine.arrange.styles.base import Style, needs_extensions
 from collage_engine.arrange.targets import wished_areas
 from collage_engine.arrange.tilting import alternating, tilted_cards
 from collage_engine.layout import geometry
@@ -27,14 +27,14 @@ SHADOW = 0.09
 CAPTION_BAND = 0.12
 # The share of the canvas, or of the shape, that the photos fill without their frames.
 COVERAGE = 0.86
-SHAPE_COVERAGE = 0.95
+SHAPE_COVERAGE = 1.0
 WHOLE_COVERAGE = 0.55  # of photos that may not be cropped, and so may not overlap
 CHAINS = 4
 
 
 class Prints(Style):
     name = "prints"
-    objective = Objective(tilt=16.0, parallel=2.0, blank=30.0, outside=70.0, area=6.0, shape=2.0, buried=400.0)
+    objective = Objective(tilt=16.0, parallel=2.0, blank=40.0, outside=90.0, area=6.0, shape=2.0, buried=400.0)
     options = ("gap", "corner", "shadow", "tilt", "frame", "shape")
     actions = LOOSE
 
@@ -66,6 +66,7 @@ class Prints(Style):
             coverage=filled / (1 + (3 * frame + caption_band) / ruler.card_side),
             on_backdrop=True,
             may_crop=bool(options.crop),
+            may_extend=needs_extensions(options, count),
             mask=mask,
         )
 
