@@ -15,6 +15,13 @@ bool same_crop(const Pose& a, const Pose& b) {
          kRounding;
 }
 
+// About how far the edge of a card moves between two poses, at most.
+float furthest_travel(const Pose& a, const Pose& b) {
+  const double across = std::abs(a.x - b.x) + std::abs(a.width - b.width) / 2;
+  const double down = std::abs(a.y - b.y) + std::abs(a.height - b.height) / 2;
+  return float(greater(across, down) + std::abs(a.angle - b.angle) * greater(a.width, a.height) / 2);
+}
+
 }  // namespace
 
 Board::Board(std::shared_ptr<const Problem> problem, std::vector<Pose> poses)
@@ -78,43 +85,110 @@ void Board::set_strictness(float strictness) {
   cost_ += canvas_cost();
 }
 
-float Board::canvas_cost() const {
+float Board::blank_cost() const {
   Terms costs;
-  return strictness_ * blank_.cost(scene().weights, scene().card_side, costs) +
-         imbalance_.cost(scene().weights, scene().count);
+  return strictness_ * blank_.cost(scene().weights, scene().card_side, costs);
 }
 
+float Board::canvas_cost() const { return blank_cost() + imbalance_.cost(scene().weights, scene().count); }
+
 float Board::attempt(int card, const Move& move, float least_gain) {
-  if (move.swap > 0) return attempt_swap(card, least_gain);
-  Pose pose = moved(poses_[card], scene().photos[card], scene().rules, move);
+  begin_attempt();
+  if (move.swap > 0) return end_attempt(swap_with_most_alike(card), least_gain);
+
+  const Pose before = poses_[card];
+  Pose pose = moved(before, scene().photos[card], scene().rules, move);
   if (move.layer != 0) pose.layer = layer_after(card, move.layer);
-  return attempt(card, pose, least_gain);
+  const float blank_before = blank_cost();
+  float gain = place(card, pose);
+
+  constexpr float kWorthFilling = 0.3f;
+  const float gain_but_for_blank = gain + blank_cost() - blank_before;
+  if (gain < 0 && gain_but_for_blank > kWorthFilling && !scene().rules.stay_inside)
+    gain += fill_in_behind(card, furthest_travel(before, pose), -gain);
+  return end_attempt(gain, least_gain);
 }
 
 float Board::attempt(int card, const Pose& pose, float least_gain) {
-  const Pose& now = poses_[card];
-  if (same_place(pose, now) && same_crop(pose, now) && pose.layer == now.layer) return 0;
-  ++moves_priced_;
-  return reprice_around(card, pose, least_gain);
+  begin_attempt();
+  return end_attempt(place(card, pose), least_gain);
 }
 
-float Board::reprice_around(int card, const Pose& pose, float least_gain) {
+void Board::begin_attempt() {
+  journal_.cards.clear();
+  journal_.prices.clear();
+  journal_.outlines.clear();
+  journal_.canvas_outline = canvas_outline_;
+  journal_.blank = blank_;
+  journal_.imbalance = imbalance_;
+}
+
+float Board::end_attempt(float gain, float least_gain) {
+  if (gain > least_gain) {
+    cost_ -= gain;
+    return gain;
+  }
+  // Backwards, since a card may have changed more than once.
+  for (auto saved = journal_.cards.rbegin(); saved != journal_.cards.rend(); ++saved) {
+    const auto& [card, pose, plate] = *saved;
+    poses_[card] = pose;
+    plates_[card] = plate;
+  }
+  for (auto saved = journal_.prices.rbegin(); saved != journal_.prices.rend(); ++saved)
+    prices_[saved->first] = saved->second;
+  for (auto saved = journal_.outlines.rbegin(); saved != journal_.outlines.rend(); ++saved)
+    outlines_[saved->first] = saved->second;
+  canvas_outline_ = journal_.canvas_outline;
+  blank_ = journal_.blank;
+  imbalance_ = journal_.imbalance;
+  return gain;
+}
+
+// Grows the sides that a card's move has laid bare, the barest first, until that has gained back `loss` or stops
+// gaining.
+float Board::fill_in_behind(int card, float distance, float loss) {
+  constexpr int kMostSides = 3;
+  const size_t retraced = journal_.outlines.size();
+  float gain = 0;
+  for (int filled = 0; filled < kMostSides && gain < loss; ++filled) {
+    int barest = card, barest_side = 0;
+    float most = 0;
+    for (size_t k = 0; k < retraced; ++k) {
+      const auto& [other, before] = journal_.outlines[k];
+      for (int side = 0; side < kSides; ++side) {
+        const float laid_bare = outlines_[other].exposed[side] - before.exposed[side];
+        if (other == card || laid_bare <= most) continue;
+        most = laid_bare;
+        barest = other;
+        barest_side = side;
+      }
+    }
+    if (barest == card) break;
+    const Pose& pose = poses_[barest];
+    const Move growth = growing(barest_side, distance / float(std::sqrt(pose.width * pose.height)));
+    const float own_gain = place(barest, moved(pose, scene().photos[barest], scene().rules, growth));
+    gain += own_gain;
+    if (own_gain < 0) break;
+  }
+  return gain;
+}
+
+float Board::place(int card, const Pose& pose) {
   const Scene& scene = this->scene();
   const bool changes_place = !same_place(pose, poses_[card]);
   const bool changes_layer = pose.layer != poses_[card].layer;
+  if (!changes_place && !changes_layer && same_crop(pose, poses_[card])) return 0;
+  ++moves_priced_;
   const Plate old_plate = plates_[card];
-  const Outline old_canvas_outline = canvas_outline_;
-  const Blank old_blank = blank_;
-  const Imbalance old_imbalance = imbalance_;
-  saved_prices_.clear();
-  saved_outlines_.clear();
+  journal_.cards.emplace_back(card, poses_[card], old_plate);
+  poses_[card] = pose;
 
   Terms unused{};
   float gain = changes_place ? canvas_cost() + price_pairs(scene, plates(), card, nearby(card), unused) : 0;
   const auto reprice_card = [&](int k) {
-    saved_prices_.push_back({k, prices_[k]});
+    journal_.prices.emplace_back(k, prices_[k]);
     prices_[k] = price_one_card(scene, plates(), k, nearby(k));
-    gain += saved_prices_.back().price.total - prices_[k].total;
+    gain += journal_.prices.back().second.total - prices_[k].total;
   };
   const auto retrace = [&](int k, Outline& outline, Nearby others) {
     blank_.add(outline, -1);
@@ -122,7 +196,7 @@ float Board::reprice_around(int card, const Pose& pose, float least_gain) {
     blank_.add(outline);
   };
   const auto retrace_card = [&](int k) {
-    saved_outlines_.push_back({k, outlines_[k]});
+    journal_.outlines.emplace_back(k, outlines_[k]);
     retrace(k, outlines_[k], nearby(k));
   };
 
@@ -150,17 +224,6 @@ float Board::reprice_around(int card, const Pose& pose, float least_gain) {
     gain -= canvas_cost() + price_pairs(scene, plates(), card, nearby(card), unused);
   }
 
-  if (gain > least_gain) {
-    poses_[card] = pose;
-    cost_ -= gain;
-    return gain;
-  }
-  plates_[card] = old_plate;
-  canvas_outline_ = old_canvas_outline;
-  blank_ = old_blank;
-  imbalance_ = old_imbalance;
-  for (const SavedPrice& saved : saved_prices_) prices_[saved.card] = saved.price;
-  for (const SavedOutline& saved : saved_outlines_) outlines_[saved.card] = saved.outline;
   return gain;
 }
 
@@ -179,7 +242,7 @@ double Board::layer_after(int card, float amount) const {
   return poses_[card].layer + direction * (kJustPast + (fabsf(amount) < kAllTheWay ? nearest : furthest));
 }
 
-float Board::attempt_swap(int card, float least_gain) {
+float Board::swap_with_most_alike(int card) {
   const Pose own = poses_[card];
   int partner = card;
   double least_difference = INFINITY;
@@ -192,11 +255,8 @@ float Board::attempt_swap(int card, float least_gain) {
   if (partner == card) return 0;
 
   const Pose theirs = poses_[partner];
-  const float first_gain = attempt(card, in_place_of(own, scene().photos[card], theirs), -INFINITY);
-  const float second_gain =
-      attempt(partner, in_place_of(theirs, scene().photos[partner], own), least_gain - first_gain);
-  if (!(second_gain > least_gain - first_gain)) reprice_around(card, own, -INFINITY);
-  return first_gain + second_gain;
+  const float own_gain = place(card, in_place_of(own, scene().photos[card], theirs));
+  return own_gain + place(partner, in_place_of(theirs, scene().photos[partner], own));
 }
 
 }  // namespace collage

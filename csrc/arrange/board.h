@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <tuple>
 
 #include "arrange/moves.h"
 #include "arrange/problem.h"
@@ -13,6 +14,7 @@ class Board {
   Board(std::shared_ptr<const Problem> problem, std::vector<Pose> poses);
 
   // Makes a move if it lowers the cost by more than `least_gain`. Either way, returns what it would gain.
+  // If it opens a hole but gains otherwise, the neighbours grow to fill in behind it, as part of the same move.
   float attempt(int card, const Move& move, float least_gain);
   float attempt(int card, const Pose& pose, float least_gain);
   // What a move would gain.
@@ -34,18 +36,24 @@ class Board {
   long moves_priced() const { return moves_priced_; }
 
  private:
-  // A card's part of the price before a move, to put back if the move is not made.
-  struct SavedPrice {
-    int card;
-    CardPrice price;
-  };
-  struct SavedOutline {
-    int card;
-    Outline outline;
+  // What was there before the changes of one attempt, to put back if they are not kept.
+  struct Journal {
+    std::vector<std::tuple<int, Pose, Plate>> cards;
+    std::vector<std::pair<int, CardPrice>> prices;
+    std::vector<std::pair<int, Outline>> outlines;
+    Outline canvas_outline;
+    Blank blank;
+    Imbalance imbalance;
   };
 
-  float reprice_around(int card, const Pose& pose, float least_gain);
-  float attempt_swap(int card, float least_gain);
+  void begin_attempt();
+  float end_attempt(float gain, float least_gain);
+  // Each of these changes the board, and returns what that gained.
+  float place(int card, const Pose& pose);
+  float swap_with_most_alike(int card);
+  float fill_in_behind(int card, float distance, float loss);
+
+  float blank_cost() const;
   double layer_after(int card, float amount) const;
   void meet_neighbours(int card);
   float canvas_cost() const;
@@ -64,8 +72,7 @@ class Board {
   double cost_;
   float strictness_ = 1;
   long moves_priced_ = 0;
-  std::vector<SavedPrice> saved_prices_;
-  std::vector<SavedOutline> saved_outlines_;
+  Journal journal_;
 };
 
 // Simulated annealing. `sizes` has the typical amount of each kind of move, and 0 for a kind that is not allowed.

@@ -24,6 +24,14 @@ struct Move {
 };
 static_assert(sizeof(Move) == Move::kKinds * sizeof(float));
 
+// Moves one side outward: the left, top, right or bottom.
+inline Move growing(int side, float amount) {
+  Move move{};
+  float* sides[] = {&move.left, &move.top, &move.right, &move.bottom};
+  *sides[side] = amount;
+  return move;
+}
+
 constexpr double kSteepestTilt = 0.7;
 
 // How large the crop is: 1 is the largest that the photo holds. Above that, the photo needs an extension.

@@ -23,13 +23,6 @@ struct DrawnCards {
   }
 };
 
-Move growing(int side, float amount) {
-  Move move{};
-  float* sides[kSides] = {&move.left, &move.top, &move.right, &move.bottom};
-  *sides[side] = amount;
-  return move;
-}
-
 }  // namespace
 
 void close_holes(Board& board) {

@@ -13,16 +13,16 @@ SUBJECT_COST = 300.0
 BODY_COST = 50.0  # of the subject, where that is a group or a close portrait
 FACE_COST = 150.0  # of each face, the doubtful ones too
 HEAD_COST = 110.0  # of each head, with its hair and some room
-PERSON_COST = 130.0  # of each person's head and shoulders
+PERSON_COST = 110.0  # of each person's head and shoulders
 TEXT_COST = 110.0  # of each piece of text
 ROOM_COST = 30.0  # of the space around the subject and the heads, where a map may have missed a tail or a hat
 CROWD_COST = 60.0  # of the whole frame of a busy photo with people, where the maps may have missed some
 FRAME_COST = 1.0  # of the whole frame of any photo, so that nothing is hidden for no reason
 
 # Below these, a map says nothing.
-NOISE = {"subject": 0.016, "face": 0.02, "head": 0.02, "gaze": 0.016, "person": 0.05, "text": 0.05}
-FACE_LEVEL = 0.2  # the cells above this make up a face
-SURE_FACE = 0.5  # a face that reaches this is never cut
+NOISE = {"subject": 0.016, "face": 0.02, "head": 0.03, "gaze": 0.016, "person": 0.05, "text": 0.05}
+FACE_LEVEL = 0.15  # the cells above this make up a face
+SURE_FACE = 0.6  # a face that reaches this is never cut
 LEAST_FACE_MASS = 1.0  # in map cells: a smaller face is too small to make out in a collage
 
 # A small or faint region is priced as if it had this mass, in map cells, so that it costs less than a clear one.

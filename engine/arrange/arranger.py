@@ -1,4 +1,4 @@
-"""The stage's entry point: the first cards, the agent, a short search, AutoCrop, and the last repairs."""
+"""The stage's entry point: the first cards, the agent, AutoCrop, a short search, and the last repairs."""
 
 from collections.abc import Sequence
 
@@ -50,11 +50,11 @@ class Arranger:
             policy = GreedyPolicy(self._backend, len(problems))
             for step, _ in enumerate(play(environment, policy, steps, environment.rate()), 1):
                 history.append((f"step {step}", environment.poses()))
+        rating = environment.rate(autocrop=steps > 0)
         for problem, board in zip(problems, environment.boards, strict=True):
             # The start is left as it is, unless a wish needs the search.
             if steps or problem.violation(board.poses):
                 polish(problem, board, style.actions)
-        rating = environment.rate(autocrop=steps > 0)
         results = [repair(*pair, faces=steps > 0) for pair in zip(problems, environment.boards, strict=True)]
         history.append(("result", results))
         watch.lap("refine")

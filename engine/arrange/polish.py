@@ -10,7 +10,7 @@ from collage_engine.arrange.targets import FACE_WEIGHT
 from collage_engine.layout import geometry
 
 MOVES_A_PHOTO = 120
-TEMPERATURES = (0.3, 0.02)
+TEMPERATURES = (0.5, 0.05)
 SCALES = (1.0, 0.3)  # of the moves, in single steps
 STRICTNESS = 30.0  # how much more blank costs at the end of a search
 
@@ -18,7 +18,7 @@ STRICTNESS = 30.0  # how much more blank costs at the end of a search
 RESCUE_ROUNDS = 4
 RESCUE_MOVES_A_PHOTO = 300
 MOST_RESCUE_MOVES = 20_000
-RESCUE_TEMPERATURES = (6.0, 0.05)
+RESCUE_TEMPERATURES = (10.0, 0.1)
 RESCUE_SCALES = (3.0, 0.4)
 FACE_CUT_FROM = 0.12  # of its size; its box is only known to about this
 
@@ -26,13 +26,19 @@ FACE_CUT_FROM = 0.12  # of its size; its box is only known to about this
 def polish(problem: Problem, board: _native.Board, actions: Actions) -> None:
     count = len(problem.photos)
     steps = actions.steps(may_swap=not problem.keeps_places)
-    strictness = 1 if problem.look.on_backdrop else STRICTNESS
-    board.anneal(steps, MOVES_A_PHOTO * count, TEMPERATURES, SCALES, problem.seed, strictness)
+
+    def search(moves: int, temperatures: tuple[float, float], scales: tuple[float, float], seed: int) -> None:
+        if problem.look.on_backdrop:
+            return board.anneal(steps, moves, temperatures, scales, seed)
+        board.anneal(steps, moves, temperatures, scales, seed, STRICTNESS)
+        board.close_holes()
+
+    search(MOVES_A_PHOTO * count, TEMPERATURES, SCALES, problem.seed)
     for attempt in range(1, RESCUE_ROUNDS + 1):
         if not _needs_rescue(problem, board):
             break
         moves = min(RESCUE_MOVES_A_PHOTO * max(count, 8), MOST_RESCUE_MOVES)
-        board.anneal(steps, moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt, strictness)
+        search(moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt)
 
 
 def repair(problem: Problem, board: _native.Board, faces: bool) -> np.ndarray:

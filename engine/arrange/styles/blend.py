@@ -24,7 +24,7 @@ HIDDEN = 0.05  # the share of a card that the grid search expects to lose at eac
 
 class Blend(Style):
     name = "blend"
-    objective = Objective(importance=0.5, extension=4000.0, blank=400.0, blank_edge=3.0, buried=40.0)
+    objective = Objective(importance=0.5, extension=4000.0, blank=800.0, blank_edge=5.0, buried=40.0)
     options = ("feather",)
     actions = UPRIGHT
 

@@ -27,7 +27,7 @@ HIDDEN_BY_TILT = 0.35  # the share of a card that the grid search expects to los
 class Overlay(Style):
     name = "overlay"
     objective = Objective(
-        extension=4000.0, tilt=14.0, parallel=2.5, subject_size=3.0, composition=2.0, blank=900.0, blank_edge=4.0
+        extension=4000.0, tilt=14.0, parallel=2.5, subject_size=3.0, composition=2.0, blank=1500.0, blank_edge=8.0
     )
     options = ("gap", "corner", "shadow", "tilt", "frame")
     actions = FULL_BLEED
