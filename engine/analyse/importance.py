@@ -9,41 +9,50 @@ from collage_engine import _native
 from collage_engine.runtime.shapes import MAP_SIDE, MAPS
 
 # The cost of losing all of each, in the objective's units.
-SUBJECT_COST = 300.0
-BODY_COST = 50.0  # of the subject, where that is a group or a close portrait
+SUBJECT_COST = 550.0
+BODY_COST = 150.0  # of the subject, where that is a group or a close portrait: their heads are priced apart
 FACE_COST = 150.0  # of each face, the doubtful ones too
 HEAD_COST = 110.0  # of each head, with its hair and some room
-PERSON_COST = 110.0  # of each person's head and shoulders
+PERSON_COST = 120.0  # of each person's head and shoulders
 TEXT_COST = 110.0  # of each piece of text
-ROOM_COST = 30.0  # of the space around the subject and the heads, where a map may have missed a tail or a hat
-CROWD_COST = 60.0  # of the whole frame of a busy photo with people, where the maps may have missed some
-FRAME_COST = 1.0  # of the whole frame of any photo, so that nothing is hidden for no reason
+ROOM_COST = 60.0  # of the space around the subject and the heads, where a map may have missed a tail or a hat
+CROWD_COST = 50.0  # for each head of a group: the rows that they are in may hold more, which the maps missed
+MOST_IN_A_CROWD = 6
+FRAME_COST = 1.0  # of the whole photo, so that nothing is hidden for no reason
 
 # Below these, a map says nothing.
 NOISE = {"subject": 0.016, "face": 0.02, "head": 0.03, "gaze": 0.016, "person": 0.05, "text": 0.05}
-FACE_LEVEL = 0.15  # the cells above this make up a face
-SURE_FACE = 0.6  # a face that reaches this is never cut
-LEAST_FACE_MASS = 1.0  # in map cells: a smaller face is too small to make out in a collage
 
 # A small or faint region is priced as if it had this mass, in map cells, so that it costs less than a clear one.
 LEAST_SUBJECT_MASS = 15.0
+LEAST_FACE_MASS = 1.0
 LEAST_HEAD_MASS = 1.5
 LEAST_PERSON_MASS = 4.0
 LEAST_TEXT_MASS = 4.0
 
+FACE_LEVEL = 0.15  # the cells above this make up a face
+SURE_FACE = 0.6  # a face that reaches this is never cut
+SURE_PERSON = 0.2  # an animal's face can pass for a human one, but the person map does not reach this there
+SMALL_FACE, CLOSE_UP = 12.0, 40.0  # map cells
+
 # A photo has one clear subject if the subject map is certain, and little of the gaze strays from it.
 DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
 CALM, BUSY = 11.0, 33.0  # map cells of gaze off the subject
-SMALL_FACE, CLOSE_UP = 8.0, 25.0  # map cells
-SUBJECT_DOUBT = (0.1, 0.5)
-DOUBTFUL_SUBJECT_SHARE = 0.35
+BUSY_SUBJECT_SHARE = 0.3  # of its cost: in a busy photo, the subject is one thing among many
 GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
 
 _NOISE = np.array([NOISE[name] for name in MAPS], np.float32)[:, None, None, None]
-_CELLS = np.arange(MAP_SIDE)
-_AROUND = np.exp(-0.5 * ((_CELLS[:, None] - _CELLS) / 2) ** 2).astype(np.float32) / 5
+
+
+def _blur(sigma: float) -> np.ndarray:
+    """A matrix that blurs a map along one axis, with a peak of 1."""
+    cells = np.arange(MAP_SIDE)
+    return np.exp(-0.5 * ((cells[:, None] - cells) / sigma) ** 2).astype(np.float32)
+
+
+_AROUND = _blur(2) / _blur(2).sum(0).max()
+_NEARBY = _blur(4)
 FULL_WINDOW = 80.0  # about the mass that _NEARBY finds inside a large region
-_NEARBY = np.exp(-0.5 * ((_CELLS[:, None] - _CELLS) / 4) ** 2).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -73,22 +82,24 @@ def weigh(maps: np.ndarray) -> Importance:
     """`maps` is [N, MAPS, MAP_SIDE, MAP_SIDE], as the subject network gives them."""
     cleared = np.maximum(maps.swapaxes(0, 1) - _NOISE, 0, order="C")
     named = dict(zip(MAPS, cleared, strict=True))
-    subjects, faces, heads, gaze = named["subject"], named["face"], named["head"], named["gaze"]
-    people, text = named["person"], named["text"]
+    subjects, faces, heads, people, text = (named[name] for name in ("subject", "face", "head", "person", "text"))
 
-    face_boxes = [_sure_faces(face_map) for face_map in faces]
+    has_people = people.max((1, 2)) >= SURE_PERSON
+    face_boxes = [_sure_faces(face_map * is_human) for face_map, is_human in zip(faces, has_people, strict=True)]
     face_counts = np.array([len(boxes) for boxes in face_boxes])
-    certainty = _mass(subjects * subjects) / (_mass(subjects) + 3)
-    calmness = np.interp(_mass(gaze * (1 - subjects)), (CALM, BUSY), (1, 0))
-    has_subject = np.interp(certainty, (DOUBTFUL, CERTAIN), (0, 1)) * calmness
+    is_group = face_counts > 1
+    is_portrait = np.interp(_mass(faces) * (face_counts == 1), (SMALL_FACE, CLOSE_UP), (0, 1))
 
-    # In a group or a close portrait the heads matter, and are priced apart. Legs and shoulders may be cropped.
-    is_about_heads = np.maximum(face_counts > 1, np.interp(_mass(faces), (SMALL_FACE, CLOSE_UP), (0, 1)))
-    subject_costs = SUBJECT_COST + is_about_heads * (BODY_COST - SUBJECT_COST)
-    subject_costs *= np.interp(certainty * calmness, SUBJECT_DOUBT, (DOUBTFUL_SUBJECT_SHARE, 1))
+    certainty = _mass(subjects * subjects) / (_mass(subjects) + 3)
+    calmness = np.interp(_mass(named["gaze"] * (1 - subjects)), (CALM, BUSY), (1, 0))
+    has_subject = np.interp(certainty, (DOUBTFUL, CERTAIN), (0, 1)) * calmness
+    subject_costs = SUBJECT_COST + np.maximum(is_group, is_portrait) * (BODY_COST - SUBJECT_COST)
+    subject_costs *= np.interp(calmness, (0, 1), (BUSY_SUBJECT_SHARE, 1))
+
     room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
+    head_rows = np.broadcast_to(_AROUND @ heads.sum(2, keepdims=True), heads.shape)
+    crowd_costs = CROWD_COST * np.minimum(face_counts, MOST_IN_A_CROWD) * is_group
     whole = np.ones_like(subjects)
-    frame_costs = FRAME_COST + CROWD_COST * (1 - calmness) * np.minimum(face_counts, 2) / 2
     regions = {
         "subject": Region(subjects, subject_costs[:, None, None] * _over_total(subjects, LEAST_SUBJECT_MASS)),
         "face": Region(faces, FACE_COST * _over_nearby(faces, LEAST_FACE_MASS), face_boxes),
@@ -96,9 +107,10 @@ def weigh(maps: np.ndarray) -> Importance:
         "person": Region(people, PERSON_COST * _over_nearby(people, LEAST_PERSON_MASS)),
         "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS)),
         "room": Region(room, ROOM_COST * _over_total(room, LEAST_SUBJECT_MASS)),
-        "frame": Region(whole, whole * (frame_costs / MAP_SIDE**2).astype(np.float32)[:, None, None]),
+        "crowd": Region(head_rows, crowd_costs[:, None, None] * _over_total(head_rows, 1)),
+        "frame": Region(whole, FRAME_COST * _over_total(whole, 1)),
     }
-    return Importance(regions, has_subject * np.where(face_counts > 1, GROUP_ZOOM, 1), face_counts)
+    return Importance(regions, has_subject * np.where(is_group, GROUP_ZOOM, 1), face_counts)
 
 
 def _sure_faces(face_map: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What makes one collage better than another: named terms over one table of weights.
 
 The grid search, the annealer, the agent and its trainer all price by this table, through csrc/arrange/price.h.
-Losing a hundredth of one subject costs about 3.
+Losing a hundredth of one subject costs about 5.
 """
 
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ TILT = 5.5  # degrees
 # In sides of an average card.
 FRAME = 0.024
 SHADOW = 0.075
-OVERLAP = 0.012
+OVERLAP = 0.006
 CHAINS = 4
 HIDDEN_BY_TILT = 0.35  # the share of a card that the grid search expects to lose at each side, for each radian
 
@@ -27,7 +27,15 @@ HIDDEN_BY_TILT = 0.35  # the share of a card that the grid search expects to los
 class Overlay(Style):
     name = "overlay"
     objective = Objective(
-        extension=4000.0, tilt=14.0, parallel=2.5, subject_size=3.0, composition=2.0, blank=1500.0, blank_edge=8.0
+        extension=4000.0,
+        area_bounds=25.0,
+        buried=70.0,
+        tilt=14.0,
+        parallel=2.5,
+        subject_size=3.0,
+        composition=2.0,
+        blank=1500.0,
+        blank_edge=8.0,
     )
     options = ("gap", "corner", "shadow", "tilt", "frame")
     actions = FULL_BLEED
