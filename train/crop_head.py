@@ -37,6 +37,10 @@ STANDARD_SAMPLE = 500  # photos that give the features' means and spreads
 EDITOR_WEIGHT = 0.04  # of the editor's crop in the loss, beside the votes
 EDITOR_SHARPNESS = 15.0  # how fast a box's chance of being the editor's falls with their IoU
 EDITOR_GAIN = 2.0  # an editor is this much more decided than a voter
+TEACHER_EPOCHS = 5  # with more, a head learns its photos by heart
+TEACHER_DROPOUT = 0.3
+STUDENT_DROPOUT = 0.1
+BEST_CROPS_WEIGHT = 0.3
 FRAMING_PAIRS = 10
 FRAMING_PREFERENCE = 0.85
 
@@ -112,14 +116,19 @@ def train_crop_head(
         rated = [_framing(path, maps.numpy(), rng) for path, maps in zip(paths, inputs.maps, strict=True)]
     torch.manual_seed(settings.seed)
     wanted = teachers_tables(inputs, rated, paths, out, settings)
+    box_areas = torch.tensor(areas(boxes_of(DISTINCT_SPANS)).ravel()).to(wanted)
+    shares = box_areas / box_areas.sum()  # small crops are seldom chosen, so their scores matter less
 
     def imitation(tables: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        """The divergence cares for the order of the best crops, and the variance for that of all."""
-        ours, theirs = _distinct(tables), _distinct(wanted[rows])
+        """The cross entropy cares for the order of the best crops, and the variance for that of all."""
+        ours = _distinct(tables)
+        theirs = _distinct(wanted[rows])
         best = functional.cross_entropy(EDITOR_GAIN * ours, (EDITOR_GAIN * theirs).softmax(1))
-        return best + (ours - theirs).var(1).mean()
+        errors = ours - theirs
+        variance = (errors - (errors @ shares)[:, None]).square() @ shares
+        return BEST_CROPS_WEIGHT * best + variance.mean()
 
-    head = fit(inputs, len(inputs), settings.crop_epochs, imitation)
+    head = fit(inputs, len(inputs), settings.crop_epochs, imitation, STUDENT_DROPOUT)
     if not held_out:
         return head, {}
     return head, Choices(held_out).figures(see([photo.path for photo in held_out], backend).all_tables(head))
@@ -136,7 +145,7 @@ def teachers_tables(
     choices = Choices(rated)
     tables = []
     for kind in tqdm(kinds * settings.crop_teachers, "crop teachers", leave=False, disable=None):
-        teacher = fit(kind, len(rated), settings.crop_epochs, choices.loss)
+        teacher = fit(kind, len(rated), TEACHER_EPOCHS, choices.loss, TEACHER_DROPOUT)
         tables.append((kind.all_tables(teacher) + kind.all_tables(teacher, mirrored=True)) / 2)
     return torch.stack(tables).mean(0)
 
@@ -154,10 +163,14 @@ def see(paths: Sequence[Path], backend: Backend) -> Inputs:
 
 
 def fit(
-    inputs: Inputs, photos: int, epochs: int, loss_of: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+    inputs: Inputs,
+    photos: int,
+    epochs: int,
+    loss_of: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
+    dropout: float,
 ) -> CropHead:
     """A new head, trained on the first `photos` of the inputs, and on their mirror images."""
-    head = CropHead(inputs.features.shape[-1])
+    head = CropHead(inputs.features.shape[-1], dropout)
     head.standardize_as(inputs.features[:: 1 + len(inputs) // STANDARD_SAMPLE].float())
     head.to(training_device())
     batches = [rows for _ in range(epochs) for rows in torch.randperm(photos).split(BATCH)]

@@ -67,6 +67,6 @@ class AestheticSettings(Settings):
     pairs: int = setting(4800, "Pairs an epoch.")
     layouts: int = setting(4000, "Starting layouts to damage.")
     crop_teachers: int = setting(3, "Crop heads, on each kind of features, whose mean teaches the one that is kept.")
-    crop_epochs: int = setting(5, "Each crop head's passes over its photos.")
+    crop_epochs: int = setting(8, "The kept crop head's passes over the photos.")
     pretrained: bool = setting(True, "Start from ImageNet weights and learn from DINOv2, both from huggingface.co.")
     fine_tune: bool = setting(False, "Start from the aesthetic network in the output folder, and replace it.")

@@ -33,7 +33,7 @@ def test_the_head_learns_from_votes_which_side_to_keep():
         maps[photo, 0, 8:16, 2 + 12 * side : 10 + 12 * side] = 1
     inputs = Inputs(maps, torch.randn(64, FEATURE_SIDE, FEATURE_SIDE, FEATURE_CHANNELS), torch.zeros(64, 1))
     rated = [RatedCrops(None, HALVES[None], np.array([1.0 - side]), HALVES[side]) for side in sides]
-    head = fit(inputs, 48, 12, Choices(rated).loss)
+    head = fit(inputs, 48, 12, Choices(rated).loss, dropout=0.3)
     assert Choices(rated[48:]).figures(inputs.all_tables(head)[48:])["clear_pairs"] == 1
 
 

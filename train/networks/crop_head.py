@@ -18,7 +18,6 @@ BANDS = 7
 EDGE_WIDTH = 1 / 8  # in shares of the photo's side
 MAP_GAIN = 3.0  # brings the maps to the features' scale
 LONGEST = 1.0  # the logarithm of an aspect; training photos are no longer
-DROPOUT = 0.3
 
 # [SPANS, 2]: where each of the table's entries starts and ends along a side.
 ALL_SPANS = np.array(
@@ -63,7 +62,7 @@ class CropHead(nn.Module):
     log_shapes: torch.Tensor
     repeat_whole: torch.Tensor
 
-    def __init__(self, feature_channels: int = FEATURE_CHANNELS) -> None:
+    def __init__(self, feature_channels: int = FEATURE_CHANNELS, dropout: float = 0.0) -> None:
         super().__init__()
         left, top, right, bottom = np.moveaxis(boxes_of(DISTINCT_SPANS), -1, 0)
         width, height = right - left, bottom - top
@@ -80,7 +79,7 @@ class CropHead(nn.Module):
 
         self.register_buffer("feature_mean", torch.zeros(feature_channels))
         self.register_buffer("feature_gain", torch.ones(feature_channels))
-        self.from_features = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(feature_channels, CHANNELS))
+        self.from_features = nn.Sequential(nn.Dropout(dropout), nn.Linear(feature_channels, CHANNELS))
         self.from_maps = nn.Conv2d(len(MAPS), CHANNELS, MAP_SIDE // FEATURE_SIDE, MAP_SIDE // FEATURE_SIDE)
         self.mix_bands = nn.Linear(BANDS * CHANNELS, BANDS * HIDDEN, bias=False)
         self.mix_bands.weight.data *= BANDS**-0.5  # each hidden unit sums this many of its outputs
