@@ -12,6 +12,7 @@ from msgspec.structs import replace
 BLACK = (0, 0, 0)
 STAND_IN_SIDE = 200
 STYLES = ["overlay", "tiles", "blend", "prints"]
+FULL_BLEED = STYLES[:3]
 RATIOS = ["4:3", "1:1", "16:9", "3:4", "9:16", "4:5", "1.91:1"]
 
 

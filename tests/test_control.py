@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from helpers import PHOTOS, areas_of, sample, share_shown, swatches
 from PIL import ImageFilter
+from stencils import STYLES, stencils
 
 from collage_engine import OptionError
-
-STYLES = ["overlay", "tiles", "blend"]
 
 
 def mixed(count):
@@ -17,8 +16,9 @@ def mixed(count):
     "count, hero, more", [(2, 1, {}), (5, 0, {"crop": True}), (9, 4, {"keep_order": True}), (30, 7, {})]
 )
 def test_the_hero_is_the_largest(engine, style, count, hero, more):
-    photos = mixed(count)
-    assert areas_of(engine.generate(photos, size=600, style=style, hero=hero, **more).image, photos).argmax() == hero
+    collage = engine.generate(mixed(count), size=400, style=style, hero=hero, **more)
+    areas = stencils(engine, collage).sum((1, 2))
+    assert areas[hero] > 1.1 * np.delete(areas, hero).max()
 
 
 def test_areas_follow_weights(engine):
@@ -35,8 +35,8 @@ def test_keep_order_reads_left_to_right_and_down(engine, count, ratio):
     assert first_pixels == sorted(first_pixels)
 
 
-@pytest.mark.parametrize("style", STYLES[:2])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("seed", range(2))
 def test_focus_boxes_stay_visible(engine, album, style, seed):
     focus = {5: (0, 0.8, 0.3, 1), 7: [(0.8, 0, 1, 0.2), (0.02, 0.5, 0.2, 0.7)]}
     collage = engine.generate(album, size=1200, style=style, focus=focus, seed=seed)

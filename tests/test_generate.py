@@ -3,11 +3,11 @@ import pytest
 from helpers import ASTRONAUT_FACE, PHOTOS, areas_of, sample, share_shown, swatches
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from stencils import FULL_BLEED, STYLES, stencils
 
 import collage_engine
 from collage_engine import CollageError, OptionError, PhotoError
 
-STYLES = ["overlay", "tiles", "blend"]
 SHAPES = [(1, 1), (20000, 50), (50, 3000), (400, 300), (300, 400), (320, 180), (200, 200), (3, 2)]
 
 
@@ -16,7 +16,7 @@ SHAPES = [(1, 1), (20000, 50), (50, 3000), (400, 300), (300, 400), (320, 180), (
     shapes=st.lists(st.sampled_from(SHAPES), min_size=1, max_size=24),
     ratio=st.floats(0.2, 5),
     size=st.integers(400, 700),
-    style=st.sampled_from(STYLES),
+    style=st.sampled_from(FULL_BLEED),
     steps=st.sampled_from([0, 3, 12]),
     seed=st.integers(),
     keep_order=st.booleans(),
@@ -43,8 +43,8 @@ def test_a_narrow_feather_lets_no_background_through(engine, album, feather):
 @pytest.mark.parametrize("count", [40, 100])
 def test_many_photos_all_get_a_fair_share(engine, style, count):
     photos = swatches([(60, 40), (40, 60)] * (count // 2))
-    collage = engine.generate(photos, "16:9", size=1280, style=style, gap=0)
-    assert areas_of(collage.image, photos).min() > 0.25 * 1280 * 720 / count
+    areas = stencils(engine, engine.generate(photos, "16:9", size=480, style=style, gap=0)).sum((1, 2))
+    assert areas.min() > 0.25 * areas.mean()
 
 
 @pytest.mark.parametrize("ratio, size, shape", [("1:1", 1, (1, 1)), (1000, 100, (1, 100)), ("1:400", 4000, (4000, 10))])
@@ -56,12 +56,13 @@ def test_extreme_outputs(engine, album, ratio, size, shape):
 @pytest.mark.parametrize("ratio", ["4:3", "9:16", "3:1"])
 def test_photos_are_where_their_matrices_say_and_the_face_is_whole(engine, album, style, ratio):
     collage = engine.generate(album, ratio, size=1200, style=style)
-    assert min(share_shown(collage, k, sample(path.stem)) for k, path in enumerate(PHOTOS)) > 0.25
+    for k, (path, card) in enumerate(zip(PHOTOS, collage.layout.cards, strict=True)):
+        assert share_shown(collage, k, sample(path.stem), np.clip(card.crop, 0, 1)) > 0.4
     assert share_shown(collage, 0, sample("astronaut"), ASTRONAUT_FACE) > 0.97
     assert collage.placements[0].faces_visible > 0.95
 
 
-@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("style", FULL_BLEED)
 def test_one_photo_at_its_own_ratio_comes_back_whole(style):
     photo = np.asarray(sample("coffee"))
     assert (collage_engine.generate([photo], photo.shape[1::-1], size=600, style=style).image == photo).all()
@@ -73,12 +74,14 @@ def test_the_same_call_gives_the_same_bytes_and_another_seed_another_collage(eng
     assert np.abs(engine.generate(PHOTOS, size=500, seed=1).image.astype(int) - first.image).mean() > 15
 
 
-def test_the_agent_improves_on_the_start(engine, album):
-    gains = [
-        engine.generate(album, size=300, seed=s).score - engine.generate(album, size=300, seed=s, steps=0).score
-        for s in range(10)
-    ]
-    assert min(gains) >= 0 and np.median(gains) > 0.2
+@pytest.mark.parametrize("style", ["overlay", "blend", "prints"])
+def test_the_result_is_better_than_the_start(engine, album, style):
+    def costs(**options):
+        return -np.array([engine.generate(album, size=200, style=style, seed=k, **options).score for k in range(6)])
+
+    starts = costs(steps=0)
+    gains = starts - costs()
+    assert min(gains) > 0 and np.median(gains / starts) > 0.1
 
 
 def test_overlay_tilts_and_tiles_do_not(engine, album):

@@ -45,6 +45,11 @@ MAP_BLUR = 1.2  # cells of that map
 FACE_CLAIM = 1e8
 FOCUS_CLAIM = 1e12
 
+# Where the caller asked for sizes, the wandering seams must not change them.
+FIRM_AREAS = "firm_areas"
+AREA_ROUNDS = 10
+AREA_TOLERANCE = 0.02
+
 ALL_SIDES = np.ones(4, bool)
 
 
@@ -90,8 +95,11 @@ def blend_masks(layout: LayoutRecord) -> Iterator[BlendedCard]:
     subjects = np.zeros_like(strongest)
     for k in shown:
         claims[k], subject = _claim(layout.cards[k].photo, boxes[k], wholes[k], extents[k], grid, layout.seam)
-        strongest[cells[k]] = np.maximum(strongest[cells[k]], claims[k])
         subjects[cells[k]] = np.maximum(subjects[cells[k]], subject)
+    if FIRM_AREAS in layout.settings:
+        _restore_areas(claims, cells, boxes, grid, layout.seam)
+    for k in shown:
+        strongest[cells[k]] = np.maximum(strongest[cells[k]], claims[k])
 
     narrowing = 1 + SUBJECT_NARROWING * subjects
     weights = {}
@@ -113,6 +121,37 @@ def blend_masks(layout: LayoutRecord) -> Iterator[BlendedCard]:
             used_box = card.box_within(mask_box, card.grown(used, 1) / card.for_sides(np.array(mask.shape[::-1])))
             box = card.intersection(used_box, extents[k])
             yield BlendedCard(k, card.reshaped(cards[k], box), mask, card.shares_of(box, mask_box))
+
+
+def _restore_areas(
+    claims: dict[int, np.ndarray], cells: list[tuple[slice, slice]], boxes: np.ndarray, grid: _Grid, seam: float
+) -> None:
+    """Raises or lowers each card's claims until it wins as much as it would with straight seams."""
+
+    def areas_won(bids: dict[int, np.ndarray]) -> np.ndarray:
+        highest = np.full(grid.shape[::-1], -np.inf)
+        for k, bid in bids.items():
+            highest[cells[k]] = np.maximum(highest[cells[k]], bid)
+        return np.array([np.count_nonzero(bid >= highest[cells[k]]) for k, bid in bids.items()])
+
+    straight = {}
+    for k in claims:
+        rows, columns = cells[k]
+        straight[k] = _depth(boxes[k], _inner_sides(boxes[k], grid), grid.centres(columns, 0), grid.centres(rows, 1))
+    wanted = areas_won(straight)
+    perimeters = 2 * (card.sizes(boxes[list(claims)]) / grid.cell).sum(-1)
+    claim_a_cell = grid.cell.mean() / max(seam, NARROWEST_SEAM * grid.card_side)
+    for _ in range(AREA_ROUNDS):
+        missing = wanted - areas_won(claims)
+        if (np.abs(missing) <= AREA_TOLERANCE * wanted).all():
+            break
+        for claim, cells_outward in zip(claims.values(), missing / perimeters, strict=True):
+            claim += 2 * cells_outward * claim_a_cell  # a seam moves by half of what one side's claim gains
+
+
+def _inner_sides(box: np.ndarray, grid: _Grid) -> np.ndarray:
+    """Which sides of a box lie inside the canvas, and so have a neighbour."""
+    return card.OUTWARD * (grid.box - box) > grid.cell.min() / 2
 
 
 def _weight(shortfall: np.ndarray) -> np.ndarray:
@@ -138,8 +177,8 @@ def _claim(
     # From here on, lengths are in sides of an average card.
     x = grid.centres(columns, 0) / grid.card_side
     y = grid.centres(rows, 1) / grid.card_side
-    is_inner = card.OUTWARD * (grid.box - box) > grid.cell.min() / 2
-    is_exposed = card.OUTWARD * (grid.box - extent) > grid.cell.min() / 2
+    is_inner = _inner_sides(box, grid)
+    is_exposed = _inner_sides(extent, grid)
     box, whole, extent = (part / grid.card_side for part in (box, whole, extent))
     seam = max(seam / grid.card_side, NARROWEST_SEAM)
 

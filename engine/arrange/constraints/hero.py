@@ -47,6 +47,7 @@ class Hero(Constraint):
         least[is_hero] = np.maximum(least[is_hero], level + half_lead)
         most[~is_hero] = np.minimum(most[~is_hero], level - half_lead)
         most[is_hero] = np.maximum(most[is_hero], level + 3 * half_lead)
+        wishes["log_area"] = wishes["log_area"].clip(least, most)  # so that a hero leads a photo of the same weight
         wishes["centre_pull"] = is_hero
 
     def violation(self, outcome: Outcome) -> str | None:
