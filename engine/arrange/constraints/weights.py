@@ -14,12 +14,14 @@ from collage_engine.options import Options
 
 WIDEST_RANGE = 100
 AIMED_WITHIN = 1.17  # of each wished area
+AIMED_WITHIN_WHOLE = 1.33  # whole photos need more play to pack tightly
 MET_WITHIN = 1.45
 
 
 @dataclass(frozen=True)
 class Weights(Constraint):
     shares: np.ndarray
+    aimed_within: float
 
     @classmethod
     def requested(cls, options: Options, photos: Sequence[StoredPhoto]) -> Self | None:
@@ -30,10 +32,10 @@ class Weights(Constraint):
             raise OptionError(f"the largest weight may be at most {WIDEST_RANGE} times the smallest")
         if options.hero_index is not None and options.input_weights[options.hero_index] < weights.max():
             raise OptionError("the hero must be the largest photo, but another has a larger weight")
-        return cls(weights / weights.sum())
+        return cls(weights / weights.sum(), AIMED_WITHIN if options.crop else AIMED_WITHIN_WHOLE)
 
     def shape(self, targets: np.ndarray) -> None:
-        wish_for(targets, self.shares * wished_areas(targets).sum(), 1 / AIMED_WITHIN, AIMED_WITHIN, FIRM)
+        wish_for(targets, self.shares * wished_areas(targets).sum(), 1 / self.aimed_within, self.aimed_within, FIRM)
         is_largest = self.shares == self.shares.max()
         targets["wish"]["centre_pull"] = is_largest & (is_largest.sum() == 1)
 
