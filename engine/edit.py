@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from collage_engine.analyse.names import index_of
 from collage_engine.arrange.edits.crops import recropped_cards
 from collage_engine.arrange.edits.resize import resized
-from collage_engine.arrange.reopen import RECROPPED, reopen, with_seams
+from collage_engine.arrange.reopen import reopen, with_seams
+from collage_engine.arrange.settings import RECROPPED
 from collage_engine.arrange.stored import describe
 from collage_engine.errors import LayoutError, OptionError
 from collage_engine.layout import geometry
@@ -96,7 +97,7 @@ class Layout(LayoutRecord, frozen=True):
             raise OptionError(f"the box is smaller than a pixel of {old.photo.name}")
         crop = rounded(boxes[0])
         marked = replace(self, settings=self.settings | {RECROPPED.format(old.photo.index): 1.0})
-        return marked._with_cards({position: Card(replace(old.photo, focus=(crop,)), old.place, crop)})
+        return marked._with_cards({position: Card(replace(old.photo, focus=(crop,), product=None), old.place, crop)})
 
     @default_errstate()
     def enlarge(self, photo: PhotoName, factor: float) -> "Layout":

@@ -144,7 +144,7 @@ class Engine:
             with self._working():
                 photos = load_page(plan.sources, plan.options, self._backend, self._cores)
                 watch.lap("load")
-                return self._make(_task(photos, contents.inputs, [], plan.options, watch))
+                return self._make(self._task(photos, contents.inputs, [], plan.options, watch))
 
         return Book(Pages(plans, make_page), contents.skipped)
 
@@ -186,7 +186,19 @@ class Engine:
         album = load_album(images, options, self._backend, self._cores)
         watch.lap("load")
         photos, options = choose_photos(album, options, self._cores)
-        return _task(photos, album.inputs, album.skipped, options, watch)
+        return self._task(photos, album.inputs, album.skipped, options, watch)
+
+    def _task(
+        self,
+        photos: Sequence[Photo],
+        inputs: int | None,
+        skipped: Sequence[Skipped],
+        options: Options,
+        watch: Stopwatch,
+    ) -> Task:
+        request = make_request(photos, inputs, options, photo_page(options), self._backend.download)
+        watch.lap("start")
+        return Task(photos, skipped, options, request, watch)
 
     def _make(self, task: Task) -> Collage:
         [solution] = self._arrange([task])
@@ -254,14 +266,6 @@ def checked_early(options: AnyOptions) -> AnyOptions:
     styles.check(options)
     photo_page(options)
     return options
-
-
-def _task(
-    photos: Sequence[Photo], inputs: int | None, skipped: Sequence[Skipped], options: Options, watch: Stopwatch
-) -> Task:
-    request = make_request(photos, inputs, options, photo_page(options))
-    watch.lap("start")
-    return Task(photos, skipped, options, request, watch)
 
 
 _default_engine: Lazy[str, Engine] = Lazy(Engine)

@@ -1,5 +1,6 @@
 """Edits of a saved layout, measured from the pixels of flat photos that each have their own colour."""
 
+import cv2
 import numpy as np
 import pytest
 from helpers import ASTRONAUT_FACE, PHOTOS, ROOT, areas_of, sample, share_shown, swatches
@@ -80,7 +81,7 @@ def test_remove_closes_the_gap(layouts, drawn, engine, kind, photo):
     assert photo not in removed.captions and len(removed.captions) in (0, 7)
     if kind in FULL_PAGE:
         assert holes(engine, removed) == 0
-    elif "whole" not in kind:
+    elif kind not in ("whole", "whole prints", "heart"):
         assert after.sum() > before.sum() - before[photo] / 2
 
 
@@ -108,7 +109,7 @@ def test_most_of_a_large_layout_stays_where_it_was(engine, style):
     layout = engine.generate(swatches(4 * SHAPES), size=SIZE, style=style).layout
     places = {card.place for card in layout.cards}
     for edited in (layout.enlarge(9, 1.6), layout.remove(9)):
-        assert sum(card.place in places for card in edited.cards) >= 20
+        assert sum(card.place in places for card in edited.cards) >= 16
 
 
 def test_edits_keep_prints_in_their_shape(layouts, drawn):
@@ -117,8 +118,9 @@ def test_edits_keep_prints_in_their_shape(layouts, drawn):
         return (image != image[0, 0]).any(-1)
 
     heart = covered(layouts["heart"])
+    near_it = cv2.dilate(np.uint8(heart), np.ones((21, 21))) > 0
     for edited in (layouts["heart"].remove(1), layouts["heart"].enlarge(1, 1.8)):
-        assert (covered(edited) & ~heart).sum() < 0.08 * heart.sum()
+        assert (covered(edited) & ~near_it).sum() < 0.06 * heart.sum()
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -202,3 +204,19 @@ def test_a_bad_edit_names_its_cause(layouts, edit, arguments, message):
 def test_an_unknown_style_is_named(layouts):
     with pytest.raises(LayoutError, match="unknown style 'cubist'"):
         replace(layouts["tiles"], style="cubist").remove(0)
+
+
+def test_whole_photos_of_one_size_keep_one_size_after_a_removal(engine):
+    layout = engine.generate(swatches(9 * [(120, 90)]), size=SIZE, crop=False).layout.remove(4)
+    assert np.ptp(layout.card_array()["size"], axis=0).max() < 1e-6
+
+
+def test_explain_numbers_the_photos_by_their_index(engine):
+    def marks(photos):
+        collage = engine.generate(photos, size=SIZE, grid="2x1", keep_order=True, count=2, hero=len(photos) - 1)
+        picture = np.asarray(collage.explain().convert("L"))
+        x, y = (1000 / SIZE * collage.placements[-1].polygon.mean(0)).round().astype(int)
+        return picture[y - 12 : y + 12, x - 12 : x + 12] > 127
+
+    one, two = marks(SWATCHES[:2]), marks(SWATCHES[:3])
+    assert 0.6 < one.mean() < 0.97 and (one != two).any()

@@ -10,6 +10,7 @@ from collage_engine import _native
 from collage_engine.arrange.look import Look, Ruler
 from collage_engine.arrange.poses import crops_of
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.settings import ALWAYS_CROP, HAS_SHAPE, RECROPPED
 from collage_engine.arrange.styles import STYLES, blend, overlay, prints
 from collage_engine.arrange.styles.base import Style
 from collage_engine.arrange.targets import FOCUS_WEIGHT, keep_boxes, make_targets
@@ -18,11 +19,6 @@ from collage_engine.layout import geometry
 from collage_engine.layout.page import Page
 from collage_engine.layout.record import Card, LayoutRecord, Place, rounded
 from collage_engine.options.values import shown
-
-# The keys of a layout's `settings`. Each is 1 where it holds, and otherwise absent.
-ALWAYS_CROP = "always_crop"
-HAS_SHAPE = "has_shape"
-RECROPPED = "recropped_{}"  # with the photo's index; its focus box is then the box that the caller chose
 
 TIGHTEST_CROP = 0.02  # the side of a crop over that of the largest one
 SAME_POSE = 1e-6
@@ -76,6 +72,10 @@ def reopen(layout: LayoutRecord) -> Reopened:
     targets["crop_scores"][is_recropped] = 0
     targets["may_extend"][is_recropped] = True
     targets["least_zoom"][is_recropped] = TIGHTEST_CROP
+    # A product's crop follows from its card, and is nothing to trade against.
+    is_product = np.array([photo.product is not None for photo in photos])
+    maps[is_product] = 0
+    targets["kept"]["weight"][is_product] = 0
     targets["tilt"] = np.abs(poses["angle"])
     if not look.may_crop:
         _keep_whole(targets, poses)
@@ -97,7 +97,7 @@ def part_of(problem: Problem, kept: np.ndarray) -> Problem:
 
 
 def differ(poses: np.ndarray, others: np.ndarray, fields: Sequence[str]) -> np.ndarray:
-    return np.max([np.abs(poses[name] - others[name]) for name in fields], axis=0) > SAME_POSE
+    return np.array([np.abs(poses[name] - others[name]) for name in fields]).max(0) > SAME_POSE
 
 
 def boxes_of(poses: np.ndarray) -> np.ndarray:
@@ -111,7 +111,8 @@ def touching(poses: np.ndarray, chosen: np.ndarray, reach: float = -SAME_POSE) -
     boxes = boxes_of(poses)
     wedges = geometry.sizes(boxes)[:, ::-1] * np.abs(np.sin(poses["angle"]))[:, None] / 2
     bounds = geometry.grown(boxes, geometry.for_sides(wedges))
-    return (geometry.sizes(geometry.intersection(bounds[:, None], bounds[chosen])) > -reach).all(-1).any(-1)
+    shared = geometry.sizes(geometry.intersection(bounds[:, None], bounds[chosen]))
+    return shared.min(-1).max(-1, initial=-np.inf) > -reach
 
 
 def _look_of(layout: LayoutRecord, style: Style) -> Look:

@@ -8,9 +8,12 @@ import numpy as np
 
 from collage_engine.analyse.album import Photo
 from collage_engine.analyse.importance import Importance, weigh
+from collage_engine.analyse.products import Download
 from collage_engine.arrange import styles
 from collage_engine.arrange.constraints import CONSTRAINTS
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.products import with_products
+from collage_engine.arrange.settings import FRAMES_PRODUCTS, settings_of
 from collage_engine.arrange.sizes import choose_sizes
 from collage_engine.arrange.stored import least_zooms_of, screen_shares, stored_photos
 from collage_engine.arrange.styles.base import Style
@@ -35,6 +38,7 @@ class Request:
     inputs: int | None  # how many images were given; None for a video
     importance: Importance
     miniatures: Sequence[Buffer]
+    settings: dict[str, float]  # for the layout
 
     @property
     def batch_key(self) -> tuple[object, ...]:
@@ -42,7 +46,10 @@ class Request:
         return len(self.miniatures), self.style.name, self.steps, self.problem.keeps_places
 
 
-def make_request(photos: Sequence[Photo], inputs: int | None, options: Options, page: Page) -> Request:
+def make_request(
+    photos: Sequence[Photo], inputs: int | None, options: Options, page: Page, download: Download = np.asarray
+) -> Request:
+    """`download` is the backend's, where the photos may lie on a GPU."""
     count = len(photos)
     seed = options.seed % 2**63
     rng = np.random.default_rng(seed)
@@ -52,8 +59,13 @@ def make_request(photos: Sequence[Photo], inputs: int | None, options: Options, 
     importance = weigh(np.array([photo.analysis.maps for photo in photos]))
     pixels = screen_shares(photos, count)
     stored = stored_photos(photos, importance, least_zooms_of(pixels), options.focus_boxes)
+    settings = settings_of(options)
+    if FRAMES_PRODUCTS in settings:
+        stored = with_products(stored, photos, download)
     targets = make_targets(stored, look.tilt, options.crop is True, rng)
-    sizes = choose_sizes(np.array([photo.analysis.quality for photo in photos]), importance.people, pixels, rng)
+    qualities = np.array([photo.analysis.quality for photo in photos])
+    # In a shape, a large print would hide the outline, so none is featured unasked.
+    sizes = choose_sizes(qualities, importance.people, pixels, rng, may_feature=look.mask is None)
     wish_for(targets, sizes.shares * math.prod(look.canvas), sizes.least, sizes.most)
     targets["wish"]["centre_pull"] = np.arange(count) == sizes.hero
 
@@ -67,7 +79,7 @@ def make_request(photos: Sequence[Photo], inputs: int | None, options: Options, 
         targets["least_zoom"] = 1
         targets["kept"]["weight"] = 0
         for k in range(count):
-            keep_boxes(targets, k, [UNIT_BOX], FOCUS_WEIGHT)
+            keep_boxes(targets, k, [UNIT_BOX.tolist()], FOCUS_WEIGHT)
         wish_for(targets, np.full(count, math.prod(look.canvas) / count), 0.6, 1.8)
         objective = replace(objective, blank=max(objective.blank, WHOLE_BLANK))
 
@@ -77,4 +89,4 @@ def make_request(photos: Sequence[Photo], inputs: int | None, options: Options, 
     maps = np.array([photo.importance_map() for photo in stored])
     problem = Problem(stored, targets, maps, look, objective, constraints, seed)
     miniatures = [photo.analysis.miniature for photo in photos]
-    return Request(problem, style, page, options.steps, inputs, importance, miniatures)
+    return Request(problem, style, page, options.steps, inputs, importance, miniatures, settings)

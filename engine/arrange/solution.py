@@ -63,6 +63,7 @@ class Solution:
             on_backdrop=look.on_backdrop,
             score=round(sum(terms.values()), 5),
             terms=terms,
+            settings=request.settings,
             inputs=request.inputs,
             cards=stored_cards(problem, poses, subjects, faces),
         )

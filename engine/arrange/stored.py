@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from collage_engine.analyse.album import Photo, load_album
 from collage_engine.analyse.importance import Importance, weigh
+from collage_engine.arrange.products import with_products
+from collage_engine.arrange.settings import FRAMES_PRODUCTS
 from collage_engine.errors import OptionError
 from collage_engine.layout.photo import Boxes, StoredPhoto, packed
 from collage_engine.layout.record import LayoutRecord
@@ -66,6 +68,8 @@ def describe(image: Any, index: int, layout: LayoutRecord, backend: Backend) -> 
     importance = weigh(album.photos[0].analysis.maps[None])
     least_zooms = least_zooms_of(screen_shares(album.photos, len(layout.cards)))
     [photo] = stored_photos(album.photos, importance, least_zooms, {})
+    if FRAMES_PRODUCTS in layout.settings:
+        [photo] = with_products([photo], album.photos, backend.download)
     return replace(photo, index=index)
 
 

@@ -27,6 +27,7 @@ STEP_MILLISECONDS, END_MILLISECONDS = 400, 2000
 WINDOWS_DRAWN = 3
 TERMS_WRITTEN = 8
 LINE_HEIGHT = 24
+NUMBER_SIZE = 20
 BACKGROUND_BRIGHTNESS = 0.35
 FACE_TINT = (0, 127, 60)
 LEGEND = "bright: subject, people, text   green: face   yellow: best windows   red: AutoCrop's view"
@@ -61,6 +62,11 @@ class Story:
         for line, (name, value) in enumerate([("score", layout.score), *largest]):
             _write(picture, f"{name} {value:+.2f}", (10, 8 + LINE_HEIGHT * line))
         _write(picture, LEGEND, (10, picture.height - 32))
+
+        zoom = picture.width / geometry.sizes(np.array(layout.view))[0]
+        for card in layout.cards:
+            x, y = zoom * (np.array(card.place.centre) - layout.view[:2])
+            _number(picture, card.photo.index, (x, y))
         return picture
 
     def animate(self, suffix: str) -> bytes:
@@ -104,6 +110,15 @@ def animation_named(suffix: str) -> str:
     if suffix.lower() not in ANIMATIONS:
         raise OptionError(f"an animation's name must end in {', '.join(ANIMATIONS)}")
     return ANIMATIONS[suffix.lower()]
+
+
+def _number(picture: Image.Image, index: int, at: tuple[float, float]) -> None:
+    """The index by which options and edits name a photo."""
+    from PIL import ImageDraw
+
+    pen = ImageDraw.Draw(picture)
+    pen.circle(at, NUMBER_SIZE, fill="white", outline="black", width=2)
+    pen.text(at, str(index), "black", anchor="mm", font_size=NUMBER_SIZE)
 
 
 def _write(picture: Image.Image, text: str, at: tuple[float, float], colour: str = "white") -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from collage_engine import _native
+from collage_engine.analyse.products import plain_colour
 from collage_engine.draw.blur import blurred
 from collage_engine.layout import geometry as card
 from collage_engine.runtime.backends.base import Backend, Buffer
@@ -14,10 +15,6 @@ BRIGHTNESS = 0.72
 FULLY_DIMMED_FROM = 0.1  # of the photo's side; a thinner fill is dimmed less, or it would look like a dark line
 LEAST_OVERREACH = 1e-4  # of the photo's side; less is rounding
 
-# A photo whose border is this much of one colour, such as a product on white, is extended by that colour.
-PLAIN_SHARE = 0.9
-PLAIN_TOLERANCE = 6  # levels
-
 
 def fill_for(row: np.ndarray, photo: Buffer, backend: Backend, in_seam: bool = False) -> Buffer | None:
     """None for a card whose crop lies inside its photo."""
@@ -26,10 +23,8 @@ def fill_for(row: np.ndarray, photo: Buffer, backend: Backend, in_seam: bool = F
     if overreach < LEAST_OVERREACH:
         return None
     thumbnail = _thumbnail(photo, backend)
-    border = np.concatenate([thumbnail[0], thumbnail[-1], thumbnail[:, 0], thumbnail[:, -1]])
-    colour = np.median(border, 0)
-    if (np.abs(border - colour).max(-1) <= PLAIN_TOLERANCE).mean() >= PLAIN_SHARE:
-        return backend.upload(colour.round().astype(np.uint8)[None, None])
+    if (colour := plain_colour(thumbnail)) is not None:  # such as the white around a product
+        return backend.upload(colour[None, None])
     mirrored = thumbnail[_mirrored(top, bottom)][:, _mirrored(left, right)]
     brightness = 1 if in_seam else np.interp(overreach, (0, FULLY_DIMMED_FROM), (1, BRIGHTNESS))
     return backend.upload(

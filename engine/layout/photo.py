@@ -28,6 +28,7 @@ class StoredPhoto(Struct, frozen=True, forbid_unknown_fields=True):
     least_zoom: Annotated[float, Meta(ge=0.1, le=1)] = 1
     faces: Boxes = ()  # what the engine never cuts
     focus: Boxes = ()  # what the caller asked to keep
+    product: tuple[Share, Share, Share, Share] | None = None  # on a plain background; a grid frames it
     time: Annotated[float, Meta(ge=0, le=1e7)] | None = None
     trim: tuple[Pixels, Pixels, Pixels, Pixels] | None = None
 
@@ -52,7 +53,8 @@ class StoredPhoto(Struct, frozen=True, forbid_unknown_fields=True):
         """Raises ValueError if a field that the types cannot check is damaged."""
         if not (np.isfinite(self.importance_map()).all() and np.isfinite(self.crop_score_table()).all()):
             raise ValueError(f"photo {self.index} has scores that are not numbers")
-        if any(left >= right or top >= bottom for left, top, right, bottom in self.faces + self.focus):
+        boxes = filter(None, (*self.faces, *self.focus, self.product))
+        if any(left >= right or top >= bottom for left, top, right, bottom in boxes):
             raise ValueError(f"photo {self.index} has an empty box")
 
 

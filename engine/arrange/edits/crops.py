@@ -6,6 +6,7 @@ from collage_engine import _native
 from collage_engine.arrange.edits.descent import CROP_MOVES, descend
 from collage_engine.arrange.poses import crops_of, upright_poses
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.products import framed_products
 from collage_engine.arrange.reopen import CROP_FIELDS, TIGHTEST_CROP, Reopened, boxes_of, part_of, touching
 from collage_engine.errors import OptionError
 from collage_engine.layout import geometry
@@ -54,7 +55,7 @@ def recropped_cards(layout: Reopened, is_changed: np.ndarray) -> tuple[Card, ...
         poses = showing_its_box(problem, poses, int(card))
 
     cards = list(layout.cards)
-    crops = crops_of(poses, problem.aspects)
+    crops = crops_of(framed_products(problem, poses), problem.aspects)
     for card in np.flatnonzero(is_changed):
         cards[card] = Card(cards[card].photo, cards[card].place, rounded(crops[card]))
     return tuple(cards)

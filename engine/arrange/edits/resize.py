@@ -8,6 +8,7 @@ from collage_engine import _native
 from collage_engine.arrange.edits import crops
 from collage_engine.arrange.edits.descent import CROP_MOVES, PLACE_MOVES, STIFFNESS, descend
 from collage_engine.arrange.edits.room import LEAST_LEFT, ways_to_resize, wish_for_change
+from collage_engine.arrange.products import framed_products
 from collage_engine.arrange.reopen import PLACE_FIELDS, SAME_POSE, Reopened, boxes_of, differ, touching
 from collage_engine.errors import OptionError
 from collage_engine.layout import geometry
@@ -15,7 +16,9 @@ from collage_engine.layout.record import Card
 
 MET_WITHIN = 1.15  # of the area that was asked for
 LEAST_VISIBLE = 0.1  # of what another photo showed before
-LOST_AREA = 40.0  # the cost of showing less of the photos than before, which looks like a hole; for an average card
+LOST_AREA = 70.0  # the cost of showing less of the photos than before, which looks like a hole; for an average card
+LARGEST_HOLE = 0.4  # of a removed photo's area; a way that leaves more blank is the last resort
+RAGGEDNESS = 2.0  # new blank between whole photos counts this many times more
 MOVED_CARD = 0.5  # the cost of moving a card at all
 NEIGHBOURHOOD = 0.25  # cards this near to the edited one may move, in sides of an average card
 
@@ -35,7 +38,7 @@ def resized(layout: Reopened, card: int, factor: float) -> tuple[Card, ...]:
     is_near = touching(layout.poses, np.array([card]), NEIGHBOURHOOD * side)[kept]
     wanted = areas[kept] * np.where(is_resized, factor, 1)
     others = np.delete(areas, card).sum() or math.inf
-    wish_for_change(rest.problem.targets, wanted, is_resized, max(1 - (factor - 1) * areas[card] / others, LEAST_LEFT))
+    wish_for_change(rest.problem, wanted, is_resized, max(1 - (factor - 1) * areas[card] / others, LEAST_LEFT))
 
     outcomes = []
     for boxes in ways_to_resize(layout.problem, boxes_of(layout.poses), card, factor):
@@ -47,18 +50,21 @@ def resized(layout: Reopened, card: int, factor: float) -> tuple[Card, ...]:
         is_met = np.where(is_resized, np.abs(np.log(shares)) < math.log(MET_WITHIN), shares > LEAST_VISIBLE)
         if is_met.all() or not factor:
             harm = np.maximum(prices["total"] - old_costs[kept], 0).sum()
-            lost = max(areas.sum() - prices["visible_area"].sum(), 0) / side**2
-            outcomes.append((harm + LOST_AREA * lost + _disturbance(poses, rest.poses, side), poses))
+            lost = max(areas.sum() - prices["visible_area"].sum(), 0)
+            # Whole photos cannot grow into any room, so what they lose to the margin is no hole.
+            hole = lost if look.may_crop else max(_room_between(poses) - _room_between(layout.poses), 0)
+            lost += 0 if look.may_crop else RAGGEDNESS * hole
+            leaves_a_hole = not factor and look.mask is None and hole > LARGEST_HOLE * areas[card]
+            cost = harm + LOST_AREA * lost / side**2 + _disturbance(poses, rest.poses, side)
+            outcomes.append(((leaves_a_hole, cost), poses))
     if not outcomes:
         name = layout.cards[card].photo.name
         share = areas[card] / math.prod(look.canvas)
         raise OptionError(f"the layout has no room to give {name} {factor:g} times its area, which is now {share:.0%}")
 
     _, poses = min(outcomes, key=lambda outcome: outcome[0])
-    if look.may_crop:
-        has_moved = differ(poses, rest.poses, PLACE_FIELDS)
-        for recropped in np.flatnonzero(rest.is_recropped & touching(poses, has_moved)):
-            poses = crops.showing_its_box(rest.problem, poses, int(recropped))
+    for recropped in np.flatnonzero(rest.is_recropped & look.may_crop):
+        poses = crops.showing_its_box(rest.problem, poses, int(recropped))
     return rest.cards_at(poses)
 
 
@@ -72,7 +78,7 @@ def _finished(layout: Reopened, boxes: np.ndarray, is_resized: np.ndarray, is_ne
         boxes = geometry.boxes_around(geometry.centres(boxes), sizes)
     poses = np.where(has_moved, crops.carried_over(layout.poses, boxes, problem.aspects), layout.poses)
     if actions is None:
-        return crops.refitted(problem, poses, has_moved)
+        return np.where(has_moved, framed_products(problem, crops.refitted(problem, poses, has_moved)), poses)
 
     if len(poses) == 1 and not look.on_backdrop:
         # A photo that is left alone has nothing to lean against, and fills the page.
@@ -85,11 +91,17 @@ def _finished(layout: Reopened, boxes: np.ndarray, is_resized: np.ndarray, is_ne
         poses["layer"][has_grown] = poses["layer"].max() + 1
     board = _native.Board(problem.native, crops.refitted(problem, poses, has_moved))
     allowed = actions.steps(may_swap=False)
-    is_free = is_near | touching(poses, has_moved)
-    descend(board, is_free, [kind for kind in PLACE_MOVES + CROP_MOVES if allowed[kind]])
+    descend(board, is_near | has_moved, [kind for kind in PLACE_MOVES + CROP_MOVES if allowed[kind]])
     if not look.on_backdrop:
         board.close_holes()
-    return crops.uncovered(board, is_free) if look.may_crop else board.poses
+    if not look.may_crop:
+        return board.poses
+    return crops.uncovered(board, touching(board.poses, differ(board.poses, layout.poses, PLACE_FIELDS)))
+
+
+def _room_between(poses: np.ndarray) -> float:
+    boxes = boxes_of(poses)
+    return float((boxes[:, 2:].max(0) - boxes[:, :2].min(0)).prod() - geometry.areas(boxes).sum())
 
 
 def _disturbance(poses: np.ndarray, before: np.ndarray, side: float) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from collage_engine import _native
 from collage_engine.arrange.constraints.base import FIRM
-from collage_engine.arrange.edits import slicing
+from collage_engine.arrange.edits import slicing, whole
 from collage_engine.arrange.edits.slicing import Slice
 from collage_engine.arrange.problem import Problem
 from collage_engine.arrange.reopen import SAME_POSE, part_of
@@ -19,20 +19,20 @@ from collage_engine.arrange.targets import wish_for
 from collage_engine.layout import geometry
 
 AIMED_WITHIN = 1.03  # of the area that was asked for
-OTHERS_WITHIN = 1.2  # of their share of the change
+AIMED_WITHIN_WHOLE = 1.12  # whole photos need more play to pack tightly
+OTHERS_WITHIN = 1.3  # of their share of the change
 LEAST_LEFT = 0.08  # of their area, to the cards that give way
 SEAM_SLACK = 0.2  # how far free cards may overlap a seam, in sides of an average card
 MANY_CARDS = 48  # no more than this move, once they have room enough
 MOST_REARRANGED = 6  # up to this many neighbours may also get a new grid
 CHAINS = 2
-HALVINGS = 20
 
 
 def ways_to_resize(problem: Problem, boxes: np.ndarray, card: int, factor: float) -> Iterator[np.ndarray]:
     look = problem.look
     is_tiled = not (look.overlap or look.on_backdrop)
-    if not is_tiled:
-        # Free cards may simply grow over their neighbours.
+    if not is_tiled and (factor or look.may_crop or look.mask is not None):
+        # A free card may simply grow over its neighbours, or they into its place.
         alone = boxes.copy()
         alone[card] = geometry.boxes_around(geometry.centres(boxes[card]), factor**0.5 * geometry.sizes(boxes[card]))
         yield alone
@@ -41,15 +41,18 @@ def ways_to_resize(problem: Problem, boxes: np.ndarray, card: int, factor: float
     slack = SAME_POSE if is_tiled else SEAM_SLACK * math.sqrt(math.prod(look.canvas) / len(boxes))
     region = np.r_[padded[:, :2].min(0), padded[:, 2:].max(0)] if is_tiled else np.array([0, 0, *look.canvas])
     trees = dict.fromkeys(slicing.slices_of(padded, region, axis, slack) for axis in (1, 0))
-    if is_tiled and not look.may_crop:
+    if not look.may_crop:
         for tree in trees:
-            yield from _with_whole_photos(problem, tree, boxes, card, factor)
-        return
+            yield from whole.pushed_apart(problem, tree, boxes, card, factor)
+            if is_tiled:
+                yield from whole.flush(problem, tree, boxes, card, factor)
+        if is_tiled:
+            return
 
     tried = set()
     for tree in trees:
         cells = np.empty_like(boxes)
-        cells[list(tree.cards)] = [leaf.cell for leaf in tree.leaves()]
+        cells[list(tree.cards)] = [piece.cell for piece in tree.pieces() if not piece.parts]
         overhangs = geometry.OUTWARD * (padded - cells)
         groups = tree.around(card)
         if is_tiled and overhangs.max() > SAME_POSE:
@@ -70,10 +73,12 @@ def ways_to_resize(problem: Problem, boxes: np.ndarray, card: int, factor: float
                 break
 
 
-def wish_for_change(targets: np.ndarray, areas: np.ndarray, is_resized: np.ndarray, shared: float) -> None:
+def wish_for_change(problem: Problem, areas: np.ndarray, is_resized: np.ndarray, shared: float) -> None:
     """`areas` has the resized card's new area, and the others' old ones. Theirs change by `shared` on average."""
-    least = np.where(is_resized, 1 / AIMED_WITHIN, min(shared, 1) / OTHERS_WITHIN / shared)
-    most = np.where(is_resized, AIMED_WITHIN, max(shared, 1) * OTHERS_WITHIN / shared)
+    targets = problem.targets
+    within = AIMED_WITHIN if problem.look.may_crop else AIMED_WITHIN_WHOLE
+    least = np.where(is_resized, 1 / within, min(shared, 1) / OTHERS_WITHIN / shared)
+    most = np.where(is_resized, within, max(shared, 1) * OTHERS_WITHIN / shared)
     wish_for(targets, np.where(is_resized, areas, shared * areas), least, most)
     targets["wish"]["firmness"][is_resized] = FIRM
 
@@ -97,7 +102,7 @@ def _new_cells(
     origin = geometry.for_sides(canvas[:2])
     width, height = geometry.sizes(canvas).tolist()
     own = replace(part_of(problem, cards), look=replace(problem.look, canvas=(width, height), mask=None))
-    wish_for_change(own.targets, areas[cards], cards == card, shared)
+    wish_for_change(own, areas[cards], cards == card, shared)
     search = _native.GridSearch(own.native)
 
     areas[cards[cards != card]] *= shared
@@ -111,30 +116,3 @@ def _new_cells(
 def _on_exact_seams(cells: np.ndarray, outer: np.ndarray) -> np.ndarray:
     """The search works in single precision, and the group must still meet its neighbours exactly."""
     return np.where(np.abs(cells - outer) < SAME_POSE, outer, cells)
-
-
-def _with_whole_photos(
-    problem: Problem, tree: Slice, boxes: np.ndarray, card: int, factor: float
-) -> Iterator[np.ndarray]:
-    """Whole photos cannot change their shapes. They keep their places in the tree, and even gaps."""
-    gap = problem.look.gap
-    canvas = np.array(problem.look.canvas)
-    room = canvas - 2 * gap
-    tree = tree if factor else tree.without(card)
-    is_resized = (np.arange(len(boxes)) == card)[:, None]
-
-    def sizes_at(scale: float) -> np.ndarray:
-        return geometry.sizes(boxes) * np.where(is_resized, math.sqrt(factor), scale)
-
-    fits, too_large = 0.0, 1.0 if factor > 1 else 2.0
-    for _ in range(HALVINGS):
-        scale = (fits + too_large) / 2
-        if (slicing.extent_of(tree, sizes_at(scale), gap) <= room + SAME_POSE).all():
-            fits = scale
-        else:
-            too_large = scale
-
-    for sizes in (sizes_at(fits), slicing.flush_sizes(tree, problem.aspects, gap, room)):
-        moved = boxes.copy()
-        moved[list(tree.cards)] = slicing.pushed_together(tree, sizes, gap, canvas / 2)
-        yield moved

@@ -19,11 +19,11 @@ class Slice:
     axis: int = 0  # 0 where the parts lie side by side, and 1 where one is above the other
     parts: tuple["Slice", ...] = ()
 
-    def leaves(self) -> Iterator["Slice"]:
-        if not self.parts:
-            yield self
+    def pieces(self) -> Iterator["Slice"]:
+        """This slice and all inside it. Those with one card come in the order of `cards`."""
+        yield self
         for part in self.parts:
-            yield from part.leaves()
+            yield from part.pieces()
 
     def around(self, card: int) -> list["Slice"]:
         """The slices that hold a card and others too, from the smallest to this one."""
@@ -39,6 +39,17 @@ class Slice:
         if len(parts) == 1:
             return Slice(parts[0].cards, self.cell, parts[0].axis, parts[0].parts)
         return Slice(parts[0].cards + parts[1].cards, self.cell, self.axis, parts)
+
+    def with_card(self, card: int, beside: "Slice", axis: int, is_first: bool) -> "Slice":
+        """With a new card at one side of a slice of this tree."""
+        if self is beside:
+            leaf = Slice((card,), self.cell)
+            parts = (leaf, self) if is_first else (self, leaf)
+            return Slice(parts[0].cards + parts[1].cards, self.cell, axis, parts)
+        if beside.cards[0] not in self.cards:
+            return self
+        first, second = (part.with_card(card, beside, axis, is_first) for part in self.parts)
+        return Slice(first.cards + second.cards, self.cell, self.axis, (first, second))
 
 
 def slices_of(boxes: np.ndarray, cell: np.ndarray, first_axis: int, slack: float) -> Slice:

@@ -9,6 +9,7 @@ from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.packing import pack
 from collage_engine.arrange.poses import upright_poses
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.products import framed_products
 from collage_engine.arrange.styles.base import Style
 from collage_engine.layout.geometry import OUTWARD, for_sides, sizes
 from collage_engine.layout.page import Page
@@ -47,4 +48,5 @@ class Tiles(Style):
         bleeds = look.bleed * (np.abs(cells - (0, 0, *look.canvas)) < ON_THE_EDGE)
         boxes = cells + OUTWARD * (bleeds - gaps)
         hidden = np.minimum(bleeds / for_sides(sizes(boxes)), 0.4)
-        return problem.native.fit_crops(upright_poses(boxes, problem.aspects), hidden)[0]
+        poses, _ = problem.native.fit_crops(upright_poses(boxes, problem.aspects), hidden)
+        return framed_products(problem, poses)
