@@ -106,6 +106,8 @@ class GridSearch:
 class Board:
     """Free cards, priced incrementally. One thread at a time may use it."""
 
+    strictness: float  # multiplies the cost of blank
+
     def __init__(self, problem: Problem, poses: np.ndarray) -> None: ...
     @property
     def poses(self) -> np.ndarray: ...

@@ -42,8 +42,8 @@ void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t 
   float temperature = schedule.first_temperature;
   float scale = schedule.first_scale;
   const int moves_between_repricings = 64 * board.scene().count;
-  const float tightening = powf(schedule.last_strictness, 1.f / schedule.moves);
-  float strictness = 1;
+  float strictness = board.strictness();
+  const float tightening = powf(schedule.last_strictness / strictness, 1.f / schedule.moves);
   Board first = board;
 
   for (int done = 1; done <= schedule.moves; ++done) {

@@ -25,6 +25,7 @@ class Board {
 
   // Multiplies the cost of blank. A search ends strict, since it closes holes more cheaply than the last repair does.
   void set_strictness(float strictness);
+  float strictness() const { return strictness_; }
 
   const Scene& scene() const { return problem_->scene; }
   const std::vector<Pose>& poses() const { return poses_; }
@@ -80,7 +81,7 @@ struct Schedule {
   int moves;
   float first_temperature, last_temperature;
   float first_scale, last_scale;  // of the moves
-  float last_strictness;          // about blank; the first is 1
+  float last_strictness;          // about blank. It starts at the board's own, and ends at 1 again.
 };
 void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t seed);
 

@@ -275,6 +275,11 @@ void bind_layout_kernels(py::module_& module) {
       .def_property_readonly("poses", [](const Board& board) { return to_array(board.poses()); })
       .def_property_readonly("cost", &Board::cost)
       .def_property_readonly("moves_priced", &Board::moves_priced)
+      .def_property("strictness", &Board::strictness,
+                    [](Board& board, float strictness) {
+                      require(is_length(strictness), "strictness", "is out of range");
+                      board.set_strictness(strictness);
+                    })
       .def("observe", observe_board, "probes"_a)
       .def("attempt", attempt_moves, "moves"_a, "least_gain"_a = 0)
       .def("anneal", anneal_board, "sizes"_a, "moves"_a, "temperatures"_a, "scales"_a, "seed"_a, "strictness"_a = 1)

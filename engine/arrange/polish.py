@@ -12,7 +12,7 @@ from collage_engine.layout import geometry
 MOVES_A_PHOTO = 120
 TEMPERATURES = (0.5, 0.05)
 SCALES = (1.0, 0.3)  # of the moves, in single steps
-STRICTNESS = 30.0  # how much more blank costs at the end of a search
+FIRST_STRICTNESS, STRICTNESS = 3.0, 30.0  # how much more blank costs at the start and the end of a search
 
 # While a face is cut, a blur is needed or a wish is not met, the search goes on in hotter and bolder rounds.
 RESCUE_ROUNDS = 4
@@ -30,6 +30,7 @@ def polish(problem: Problem, board: _native.Board, actions: Actions) -> None:
     def search(moves: int, temperatures: tuple[float, float], scales: tuple[float, float], seed: int) -> None:
         if problem.look.on_backdrop:
             return board.anneal(steps, moves, temperatures, scales, seed)
+        board.strictness = FIRST_STRICTNESS
         board.anneal(steps, moves, temperatures, scales, seed, STRICTNESS)
         board.close_holes()
 

@@ -17,6 +17,17 @@ DISCRETE_KINDS = ("mirror", "layer", "swap")  # their amounts are no lengths, so
 SWAP_STEPS = 2  # as in the paper, photos change places before their details are settled
 HORIZON = 12  # the steps over which the moves shrink
 FIRST_SCALE, LAST_SCALE = 1.5, 0.4
+# Where no blank may remain, it is cheap at first, so that cards can move, and dear at last, so that holes are closed.
+FIRST_STRICTNESS, LAST_STRICTNESS = 0.3, 10.0
+
+
+def between(first: float, last: float, step: int) -> float:
+    """Goes from the first to the last by equal factors over the horizon, and then begins again."""
+    return first * (last / first) ** (step % HORIZON / (HORIZON - 1))
+
+
+def strictness_at(step: int) -> float:
+    return between(FIRST_STRICTNESS, LAST_STRICTNESS, step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +41,7 @@ class Actions:
 
     def at_step(self, step: int, may_swap: bool) -> np.ndarray:
         """[kinds, CHOICES]: the amounts on offer. They start coarse, and end fine."""
-        progress = step % HORIZON / (HORIZON - 1)
-        scale = FIRST_SCALE * (LAST_SCALE / FIRST_SCALE) ** progress if self.shrinks else 1
+        scale = between(FIRST_SCALE, LAST_SCALE, step) if self.shrinks else 1
         amounts = self.amounts * np.where(_IS_DISCRETE, np.float32(1), np.float32(scale))
         amounts[_SWAP] *= may_swap and step < SWAP_STEPS
         return amounts

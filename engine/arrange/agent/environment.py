@@ -1,13 +1,14 @@
 """A batch of collages of one count, whose cards are free: observe, act, AutoCrop, score."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.arrange.agent.actions import HORIZON, SINGLE_STEP, Actions, as_moves
+from collage_engine.arrange.agent.actions import HORIZON, SINGLE_STEP, Actions, as_moves, strictness_at
 from collage_engine.arrange.agent.autocrop import best_views, zoomed
 from collage_engine.arrange.agent.scorer import Scorer
 from collage_engine.arrange.poses import cards_of
@@ -72,7 +73,8 @@ class Environment:
 
     def observe(self, step: int, rating: Rating) -> Observation:
         probes = as_moves(self.amounts(step)[:, SINGLE_STEP])
-        features, covering = zip(*(board.observe(probes) for board in self.boards), strict=True)
+        with self._strictness_of(step):
+            features, covering = zip(*(board.observe(probes) for board in self.boards), strict=True)
         self._facts[:, COLLAGE_FACTS.index("progress")] = step % HORIZON / HORIZON
         cards = np.array([own.view(np.float32).reshape(len(own), -1) for own in features])
         return Observation(np.concatenate([self._facts, rating.features], -1), cards, np.array(covering))
@@ -83,7 +85,8 @@ class Environment:
         A card's move is taken back if it loses. Its loss is still returned, for the policy to learn from.
         """
         moves = as_moves(self.amounts(step)[np.arange(len(MOVE_KINDS)), choices])
-        return np.array([board.attempt(own) for board, own in zip(self.boards, moves, strict=True)])
+        with self._strictness_of(step):
+            return np.array([board.attempt(own) for board, own in zip(self.boards, moves, strict=True)])
 
     def rate(self, autocrop: bool = False) -> Rating:
         """Draws each collage small for the aesthetic network. With `autocrop`, each first moves to its best view."""
@@ -114,6 +117,14 @@ class Environment:
         canvases = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE, 3), np.uint8)
         _native.rasterize(self._miniatures, cards, views, canvases, draft=True, launch=backend.launch())
         return canvases
+
+    @contextmanager
+    def _strictness_of(self, step: int) -> Iterator[None]:
+        for problem, board in zip(self.problems, self.boards, strict=True):
+            board.strictness = 1 if problem.look.on_backdrop else strictness_at(step)
+        yield
+        for board in self.boards:
+            board.strictness = 1
 
 
 def _facts_of(problem: Problem) -> list[float]:
