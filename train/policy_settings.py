@@ -15,7 +15,7 @@ class PolicySettings(Settings):
     epochs: int = setting(40, "Rounds of sets of photos.")
     sets: int = setting(1000, "Episodes an epoch.")
     batch_size: int = setting(8, "Episodes a step, in each process.")
-    learning_rate: float = setting(2e-3, "Adam's peak learning rate.")
+    learning_rate: float = setting(3e-3, "Adam's peak learning rate.")
     starts: int = setting(6000, "Starting layouts to draw the episodes from.")
     steps: int = setting(12, "Steps an episode.")
     sign_epochs: int = setting(0, "The first epochs reward only the sign of a change, as the paper's first 20 do.")

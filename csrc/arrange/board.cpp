@@ -210,7 +210,7 @@ float Board::place(int card, const Pose& pose) {
     if (!boxes_overlap(neighbour.bounds, old_plate.bounds) && !boxes_overlap(neighbour.bounds, plate.bounds)) continue;
     const bool was_below = neighbour.layer <= old_plate.layer;
     const bool is_below = neighbour.layer <= plate.layer;
-    if ((changes_place || changes_layer) && (was_below || is_below)) reprice_card(other);
+    if ((changes_place || changes_layer || scene.rules.blends) && (was_below || is_below)) reprice_card(other);
     if (changes_place) retrace_card(other);
   }
 

@@ -95,6 +95,21 @@ HOST_DEVICE float depth_hidden(const Scene& scene, const Plate* plates, int card
   return depth;
 }
 
+// Blended neighbours share their overlap, and a kept box takes all that it lies on. So two must not meet there.
+HOST_DEVICE float depth_contested(const Scene& scene, const Plate* plates, int card, Nearby nearby, const Tilted& box) {
+  constexpr float kRoomForASeam = 0.03f;  // in sides of an average card
+  float depth = 0;
+  for (int other : nearby) {
+    if (other == card || !boxes_overlap(plates[other].bounds, plates[card].bounds)) continue;
+    const KeptBoxes& kept = scene.photos[other].kept;
+    for (int k = 0; k < kMaxKeptBoxes && kept.weight[k] > 0; ++k) {
+      const Rect rival = on_canvas(plates[other], kept_box(kept, k)).bounds();
+      depth += depth_under(box, upright(rival.grown(kRoomForASeam * scene.card_side)));
+    }
+  }
+  return depth;
+}
+
 // How deeply one of a photo's kept boxes is cut, in shares of its size.
 HOST_DEVICE float depth_cut(const Scene& scene, const Plate* plates, int card, Nearby nearby, int k) {
   const Rect box = kept_box(scene.photos[card].kept, k);
@@ -104,7 +119,9 @@ HOST_DEVICE float depth_cut(const Scene& scene, const Plate* plates, int card, N
                      lesser(box.bottom, crop.bottom)};
   const float share_on_card = lesser(on_card.width() / box.width(), on_card.height() / box.height());
   if (share_on_card < 1e-3f) return depth_outside(box, crop);
-  const float hidden = depth_hidden(scene, plates, card, nearby, on_canvas(plates[card], on_card));
+  const Tilted placed = on_canvas(plates[card], on_card);
+  float hidden = depth_hidden(scene, plates, card, nearby, placed);
+  if (scene.rules.blends) hidden += depth_contested(scene, plates, card, nearby, placed);
   return depth_outside(box, crop) + share_on_card * hidden;
 }
 

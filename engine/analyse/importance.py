@@ -81,7 +81,7 @@ class Importance:
 def weigh(maps: np.ndarray) -> Importance:
     """`maps` is [N, MAPS, MAP_SIDE, MAP_SIDE], as the subject network gives them."""
     cleared = np.maximum(maps.swapaxes(0, 1) - _NOISE, 0, order="C")
-    named = dict(zip(MAPS, cleared, strict=True))
+    named: dict[str, np.ndarray] = dict(zip(MAPS, cleared, strict=True))
     subjects, faces, heads, people, text = (named[name] for name in ("subject", "face", "head", "person", "text"))
 
     has_people = people.max((1, 2)) >= SURE_PERSON

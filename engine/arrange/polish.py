@@ -48,6 +48,10 @@ def repair(problem: Problem, board: _native.Board, faces: bool) -> np.ndarray:
         board = _centred(problem, board)
     else:
         board.close_holes()
+    return uncovered(problem, board, faces)
+
+
+def uncovered(problem: Problem, board: _native.Board, faces: bool = True) -> np.ndarray:
     if problem.look.may_crop:
         for card in np.flatnonzero(_has_cut(problem, board, faces)):
             board.uncover_kept_boxes(int(card))

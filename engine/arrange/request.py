@@ -11,19 +11,26 @@ from collage_engine.analyse.importance import Importance, weigh
 from collage_engine.analyse.products import Download
 from collage_engine.arrange import styles
 from collage_engine.arrange.constraints import CONSTRAINTS
+from collage_engine.arrange.look import Look
+from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.problem import Problem
 from collage_engine.arrange.products import with_products
 from collage_engine.arrange.settings import FRAMES_PRODUCTS, settings_of
-from collage_engine.arrange.sizes import choose_sizes
+from collage_engine.arrange.sizes import Sizes, choose_sizes
 from collage_engine.arrange.stored import least_zooms_of, screen_shares, stored_photos
 from collage_engine.arrange.styles.base import Style
 from collage_engine.arrange.targets import FOCUS_WEIGHT, keep_boxes, make_targets, wish_for
 from collage_engine.layout.geometry import UNIT_BOX
 from collage_engine.layout.page import Page
+from collage_engine.layout.record import FIRM_AREAS
 from collage_engine.options import Options
 from collage_engine.runtime.backends.base import Buffer
 
+TWINS_WITHIN = 0.4  # in the log of the aspect
+FIRMNESS_OF_TWINS = 8.0
 OWN_SHAPE = 0.01  # in the log of the aspect
+ASKED_TILT_WEIGHT = 0.6  # for each degree
+WHOLE_AREA_BOUNDS = (0.6, 1.8)  # in equal shares
 WHOLE_BLANK = 30.0  # the least weight of blank, where whole photos are packed
 
 
@@ -63,30 +70,54 @@ def make_request(
     if FRAMES_PRODUCTS in settings:
         stored = with_products(stored, photos, download)
     targets = make_targets(stored, look.tilt, options.crop is True, rng)
-    qualities = np.array([photo.analysis.quality for photo in photos])
-    # In a shape, a large print would hide the outline, so none is featured unasked.
-    sizes = choose_sizes(qualities, importance.people, pixels, rng, may_feature=look.mask is None)
-    wish_for(targets, sizes.shares * math.prod(look.canvas), sizes.least, sizes.most)
-    targets["wish"]["centre_pull"] = np.arange(count) == sizes.hero
-
-    # Subjects are zoomed into because cards are small. A lone photo is cropped for its composition alone.
-    targets["zoom_reward"] *= min((count - 1) / 2, 1)
-    # A lone photo that already has the page's shape needs no crop.
-    if count == 1 and abs(math.log(stored[0].aspect / page.ratio)) < OWN_SHAPE:
-        targets["least_zoom"] = 1
-    objective = style.objective
-    if not look.may_crop:
-        targets["least_zoom"] = 1
-        targets["kept"]["weight"] = 0
-        for k in range(count):
-            keep_boxes(targets, k, [UNIT_BOX.tolist()], FOCUS_WEIGHT)
-        wish_for(targets, np.full(count, math.prod(look.canvas) / count), 0.6, 1.8)
-        objective = replace(objective, blank=max(objective.blank, WHOLE_BLANK))
+    _limit_zooms(targets, page)
+    if look.may_crop:
+        qualities = np.array([photo.analysis.quality for photo in photos])
+        # In a shape, a large print would hide the outline, so none is featured unasked.
+        _wish_for_sizes(targets, look, choose_sizes(qualities, importance.people, pixels, rng, look.mask is None))
+    else:
+        _keep_whole(targets, look)
 
     constraints = [constraint for kind in CONSTRAINTS if (constraint := kind.requested(options, stored))]
     for constraint in constraints:
         constraint.shape(targets)
+    if look.seam and (targets["wish"]["firmness"] > 1).any():
+        settings[FIRM_AREAS] = 1.0
     maps = np.array([photo.importance_map() for photo in stored])
-    problem = Problem(stored, targets, maps, look, objective, constraints, seed)
+    problem = Problem(stored, targets, maps, look, _objective(style, look, options), constraints, seed)
     miniatures = [photo.analysis.miniature for photo in photos]
     return Request(problem, style, page, options.steps, inputs, importance, miniatures, settings)
+
+
+def _limit_zooms(targets: np.ndarray, page: Page) -> None:
+    # Subjects are zoomed into because cards are small. A lone photo is cropped for its composition alone.
+    targets["zoom_reward"] *= min((len(targets) - 1) / 2, 1)
+    # If it already has the page's shape, it needs no crop.
+    if len(targets) == 1 and abs(math.log(targets["aspect"][0] / page.ratio)) < OWN_SHAPE:
+        targets["least_zoom"] = 1
+
+
+def _wish_for_sizes(targets: np.ndarray, look: Look, sizes: Sizes) -> None:
+    # Of equals with one shape, one would take most of the page so that the others need no crop.
+    are_twins = sizes.are_equals and np.ptp(np.log(targets["aspect"])) < TWINS_WITHIN
+    firmness = FIRMNESS_OF_TWINS if are_twins else 1
+    wish_for(targets, sizes.shares * math.prod(look.canvas), sizes.least, sizes.most, firmness)
+    targets["wish"]["centre_pull"] = np.arange(len(targets)) == sizes.hero
+
+
+def _keep_whole(targets: np.ndarray, look: Look) -> None:
+    count = len(targets)
+    targets["least_zoom"] = 1
+    targets["kept"]["weight"] = 0
+    for photo in range(count):
+        keep_boxes(targets, photo, [UNIT_BOX.tolist()], FOCUS_WEIGHT)
+    wish_for(targets, np.full(count, math.prod(look.canvas) / count), *WHOLE_AREA_BOUNDS)
+
+
+def _objective(style: Style, look: Look, options: Options) -> Objective:
+    objective = style.objective
+    if not look.may_crop:
+        objective = replace(objective, blank=max(objective.blank, WHOLE_BLANK))
+    if options.tilt:  # a tilt that was asked for must outweigh the wedges that it hides, which grow with it
+        objective = replace(objective, tilt=objective.tilt * options.tilt * ASKED_TILT_WEIGHT)
+    return objective

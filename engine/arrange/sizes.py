@@ -12,7 +12,7 @@ RIVALS_WITHIN = 0.4  # of the best merit: the seed chooses the hero among these
 SMALLEST_SHARE = 0.69  # of the wished area
 LARGEST_SHARE = 1.8
 FEW_EQUALS = 6  # up to this many photos without a hero, a difference in size would look meant
-EQUAL_WITHIN = 1.25
+EQUAL_WITHIN = 1.18
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Sizes:
     least: np.ndarray  # [N]: the bounds, as multiples of each share
     most: np.ndarray
     hero: int | None
+    are_equals: bool
 
 
 def choose_sizes(
@@ -43,7 +44,7 @@ def choose_sizes(
         least[hero] = 0.85
         most = np.minimum(most, 0.68 * shares[hero] / shares)
         most[hero] = 1.5
-    return Sizes(shares / shares.sum(), least, most, hero)
+    return Sizes(shares / shares.sum(), least, most, hero, are_equals)
 
 
 def hero_share(count: int) -> float:

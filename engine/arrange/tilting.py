@@ -9,7 +9,7 @@ from collage_engine.layout.geometry import OUTWARD, centres, for_sides, sizes
 OPPOSITE_SIDES = [2, 3, 0, 1]
 SAME_SEAM = 1e-5
 FULL_TILT_FROM = 0.55  # a card that is less square than this tilts less, as in csrc/arrange/price.h
-HALF_TILT_AT = 70.0  # a photo that would lose this much by its tilt gets half of it
+HALF_TILT_AT = 5.0  # a photo that would lose this many times the tilt's weight by its tilt gets half of it
 LEAST_CONTACT = 0.05  # of a side; a neighbour that touches less of it hides nothing that matters
 MOST_HIDDEN = 0.35
 
@@ -28,7 +28,7 @@ def tilted_cards(problem: Problem, cells: np.ndarray) -> np.ndarray:
     layers = ranks(at_stake + 2 * problem.targets["wish"]["centre_pull"])
     lies_under = (contact > LEAST_CONTACT) & ((layers > layers[:, None, None]) | (problem.look.seam > 0))
     _, layered_costs = _covering_cards(problem, cells, tilts, lies_under)
-    tilts = tilts / (1 + np.maximum(layered_costs - whole_costs, 0) / HALF_TILT_AT)
+    tilts = tilts / (1 + np.maximum(layered_costs - whole_costs, 0) / (HALF_TILT_AT * problem.objective.tilt + 1e-9))
 
     poses, _ = _covering_cards(problem, cells, tilts, lies_under)
     poses["angle"] = tilts * alternating(contact.sum(1), centres(cells), problem.seed)

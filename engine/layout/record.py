@@ -18,6 +18,7 @@ MAX_PHOTOS = 500
 LONGEST_TEXT = 500  # characters in a title, a subtitle or a caption
 MOST_STRETCH = 0.01
 WHITE = (255, 255, 255)
+FIRM_AREAS = "firm_areas"  # among a layout's settings if the photos' sizes were asked for
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Hidden = Annotated[float, Meta(ge=0, le=0.5)]

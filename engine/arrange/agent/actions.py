@@ -16,9 +16,9 @@ SINGLE_STEP = STAY + 2
 DISCRETE_KINDS = ("mirror", "layer", "swap")  # their amounts are no lengths, so they do not shrink
 SWAP_STEPS = 2  # as in the paper, photos change places before their details are settled
 HORIZON = 12  # the steps over which the moves shrink
-FIRST_SCALE, LAST_SCALE = 1.5, 0.4
+FIRST_SCALE, LAST_SCALE = 2.2, 0.35
 # Where no blank may remain, it is cheap at first, so that cards can move, and dear at last, so that holes are closed.
-FIRST_STRICTNESS, LAST_STRICTNESS = 0.3, 10.0
+FIRST_STRICTNESS, LAST_STRICTNESS = 0.2, 5.0
 
 
 def between(first: float, last: float, step: int) -> float:

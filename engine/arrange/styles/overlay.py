@@ -30,7 +30,7 @@ class Overlay(Style):
         extension=4000.0,
         area_bounds=25.0,
         buried=70.0,
-        tilt=20.0,
+        tilt=22.0,
         parallel=2.5,
         subject_size=7.0,
         composition=2.0,

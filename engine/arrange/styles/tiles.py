@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
+from collage_engine import _native
 from collage_engine.arrange.look import Look, Ruler
 from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.packing import pack
+from collage_engine.arrange.polish import uncovered
 from collage_engine.arrange.poses import upright_poses
 from collage_engine.arrange.problem import Problem
 from collage_engine.arrange.products import framed_products
@@ -49,4 +51,6 @@ class Tiles(Style):
         boxes = cells + OUTWARD * (bleeds - gaps)
         hidden = np.minimum(bleeds / for_sides(sizes(boxes)), 0.4)
         poses, _ = problem.native.fit_crops(upright_poses(boxes, problem.aspects), hidden)
+        if look.bleed:  # a box at a photo's edge stays out of the bleed only if the crop reaches past the photo
+            poses = uncovered(problem, _native.Board(problem.native, poses))
         return framed_products(problem, poses)
