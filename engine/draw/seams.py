@@ -27,19 +27,20 @@ EDGE_FADE = 0.1  # a claim dies away over the last of that reach
 CORNER_SOFTNESS = 0.2  # how round a claim's corners are
 WANDER = 0.11  # how far a seam typically strays from a straight line
 WANDER_STEP = 0.42  # between the random values that it follows
-SUBJECT_PUSH = 0.24  # how far a subject moves a seam
+SUBJECT_PUSH = 0.35  # how far a subject moves a seam
 PUSH_FADE = 0.3  # a subject pushes less and less over this length past the end of its photo
 KEPT_PUSH = 0.5  # around a face or a focus box
 KEPT_FADE = 0.06
 FAR = 10.0  # where a side that does not count is taken to lie
 
-SUBJECT_NARROWING = 0.6  # over a subject, a seam's width is divided by one plus this
+SUBJECT_NARROWING = 1.0  # over a subject, a seam's width is divided by one plus this
 EXTENSION_PENALTY = 0.25  # how much faster a claim falls past the end of its photo
 
 # A cell of a photo's importance map is background up to the first share of the map's peak, and subject from the second.
-SUBJECT_LEVELS = (0.12, 0.6)
-LEAST_PEAK = 3.0  # a map that stays below this has no clear subject
-MAP_BLUR = 1.2  # cells of that map
+SUBJECT_LEVELS = (0.1, 0.5)
+# A map that stays below this range has no clear subject. A face rises far above it, and must not dwarf its own body.
+PEAK_RANGE = (3.0, 5.0)
+MAP_BLUR = 1.0  # cells of that map
 
 # These outweigh all other claims, and the caller's focus outweighs a face.
 FACE_CLAIM = 1e8
@@ -183,7 +184,7 @@ def _claim(
     seam = max(seam / grid.card_side, NARROWEST_SEAM)
 
     importance = photo.importance_map()
-    subject = np.interp(importance / max(importance.max(), LEAST_PEAK), SUBJECT_LEVELS, (0, 1))
+    subject = np.interp(importance / np.clip(importance.max(), *PEAK_RANGE), SUBJECT_LEVELS, (0, 1))
     subject = _spread(subject, whole, x, y, MAP_BLUR)
     steps = np.ceil(card.sizes(extent) / WANDER_STEP).clip(1, CELLS_PER_CARD).astype(int) + 1
     noise = np.random.default_rng(photo.index).normal(size=steps[::-1])

@@ -59,7 +59,8 @@ def plain_scene(aspects, canvas=CANVAS, **rules):
     targets["wish"]["log_aspect"] = np.log(aspects)
     targets["wish"]["firmness"] = 1
     maps = np.full((count, MAP_SIDE, MAP_SIDE), 1 / MAP_SIDE**2, np.float32)
-    scene = Scene(targets, maps, record(_native.RULES, width=canvas[0], height=canvas[1], **{"may_crop": 1} | rules))
+    rules = {"width": canvas[0], "height": canvas[1], "may_crop": 1, "may_extend": 1} | rules
+    scene = Scene(targets, maps, record(_native.RULES, **rules))
     scene.wish_for(np.prod(canvas) / count)
     return scene
 

@@ -91,6 +91,16 @@ def test_no_move_takes_a_crop_off_its_photo_or_a_print_off_the_canvas(rules):
             assert (np.abs(np.c_[poses["x"], poses["y"]] / CANVAS - 0.5) + reaches / CANVAS).max() < 0.5 + 1e-5
 
 
+def test_a_neighbour_fills_in_behind_a_card_that_gains_by_moving():
+    scene = plain_scene([1, 1], (1, 0.5))
+    scene.weights = {"area": 50, "blank": 1000}
+    scene.wish_for([0.3, 0.2])
+    board = _native.Board(scene.problem(), poses_in([(-0.1, -0.1, 0.51, 0.6), (0.5, -0.1, 1.1, 0.6)], 1))
+    assert board.attempt(move_of_one(2, 1, left=-0.1))[1] > 0
+    assert board.poses["width"][0] > 0.65 and blank_share(scene, board.poses) == 0
+    assert board.cost == fresh_cost(scene, board)
+
+
 def test_observing_moves_nothing_and_tells_what_each_move_would_gain():
     scene, board = start(np.random.default_rng(3), 6, **RULES["framed"])
     before = board.poses
@@ -128,10 +138,10 @@ def test_annealing_lowers_the_cost_and_follows_its_seed(rules):
 
 
 def test_annealing_uses_only_the_moves_on_offer_and_never_ends_worse():
-    _, board = start(np.random.default_rng(5), 8, **RULES["framed"])
+    _, board = start(np.random.default_rng(5), 8, **RULES["on a backdrop"])  # where no neighbour fills in
     before = board.poses
-    anneal(board, 500, steps=record(_native.MOVE, shift_x=0.05))
-    assert [name for name in _native.POSE.names if not np.allclose(board.poses[name], before[name])] == ["x"]
+    anneal(board, 500, steps=record(_native.MOVE, pan_x=0.05))
+    assert [name for name in _native.POSE.names if not np.allclose(board.poses[name], before[name])] == ["crop_x"]
     settled = board.cost
     anneal(board, 500, temperatures=(1e4, 1e4))
     assert board.cost <= settled
