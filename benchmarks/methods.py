@@ -86,6 +86,7 @@ def greedy_rule(trial: Trial, only_the_best: bool) -> np.ndarray:
 def annealing(trial: Trial, moves: int, schedule: int) -> np.ndarray:
     problem, board = trial.request.problem, trial.board()
     steps = trial.request.style.actions.steps(may_swap=True)
+    board.strictness = 1 if problem.look.on_backdrop else polish.FIRST_STRICTNESS
     strictness = 1 if problem.look.on_backdrop else polish.STRICTNESS
     board.anneal(steps, moves, *SCHEDULES[schedule], problem.seed, strictness)
     return trial.repaired(board)

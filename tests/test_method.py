@@ -75,6 +75,7 @@ def test_a_face_map_with_holes_is_one_face():
     faces = maps[0, MAPS.index("face")]
     faces[5:15, 5:15] = 1
     faces[7, (7, 10)] = 0
+    maps[0, MAPS.index("person"), 5:, 3:17] = 1
     assert weigh(maps).people == 1
 
 
@@ -114,11 +115,11 @@ def test_table_one_has_the_papers_actions_and_no_others(album):
     np.testing.assert_allclose(np.degrees(np.unique(amounts["tilt"])), [-0.5, 0, 0.5], rtol=1e-6)
     assert (TABLE_ONE.at_step(STEPS - 1, may_swap=False) == TABLE_ONE.at_step(0, may_swap=False)).all()
 
-    environment = environment_for(album, requests_for(album, keep_order=True), actions=TABLE_ONE)
+    environment = environment_for(album, requests_for(album, style="prints", keep_order=True), actions=TABLE_ONE)
     before, costs = np.array(environment.poses()), environment.mean_costs()
     assert (costs_after(environment, random_policy(5)) < costs).all()
     after = np.array(environment.poses())
-    changed = {name for name in _native.POSE.names if not np.allclose(after[name], before[name])}
+    changed = {name for name in _native.POSE.names if not np.allclose(after[name], before[name], atol=1e-6)}
     assert changed == {"x", "y", "angle", "layer"}
 
 
@@ -130,12 +131,26 @@ def test_photos_change_places_only_in_the_first_steps_and_never_when_their_order
 
 
 def test_a_move_that_loses_is_reported_and_taken_back(album):
-    environment = environment_for(album, requests_for(album))
+    environment = environment_for(album, requests_for(album, style="prints"))  # whose blank costs the same at each step
     first, start = environment.mean_costs(), environment.rate()
     assert not environment.act(0, np.full((BATCH, COUNT, len(MOVE_KINDS)), STAY)).any()
     gains = np.array([step.gains for step in play(environment, random_policy(2), STEPS, start)])
     assert (gains < 0).mean() > 0.3 and (gains > 0).any()
     np.testing.assert_allclose(first - environment.mean_costs(), gains.clip(0).sum(0).mean(-1), atol=0.02)
+
+
+def test_blank_grows_dearer_from_step_to_step_but_not_in_the_score(album):
+    def gains_of_shrinking(step):
+        environment = environment_for(album, requests, starts, shrinking)
+        first = environment.mean_costs()
+        environment.observe(step, environment.rate())
+        np.testing.assert_allclose(environment.mean_costs(), first, rtol=1e-4)
+        return environment.act(step, np.zeros((BATCH, COUNT, len(MOVE_KINDS)), int))[:, 0].sum()
+
+    shrinking = replace(actions.Actions.with_steps(scale=0.1), shrinks=False)
+    requests = requests_for(album)
+    starts = environment_for(album, requests).poses()
+    assert gains_of_shrinking(STEPS - 1) < min(gains_of_shrinking(0), 0)
 
 
 @pytest.mark.parametrize("style", ["overlay", "prints", "blend"])

@@ -15,7 +15,7 @@ import numpy as np
 from collage_engine.draw.blur import gaussian_weights
 from collage_engine.layout import geometry as card
 from collage_engine.layout.photo import StoredPhoto
-from collage_engine.layout.record import LayoutRecord
+from collage_engine.layout.record import FIRM_AREAS, LayoutRecord
 
 CELLS_PER_CARD = 56  # along the side of an average card
 MOST_CELLS = 600_000
@@ -47,7 +47,6 @@ FACE_CLAIM = 1e8
 FOCUS_CLAIM = 1e12
 
 # Where the caller asked for sizes, the wandering seams must not change them.
-FIRM_AREAS = "firm_areas"
 AREA_ROUNDS = 10
 AREA_TOLERANCE = 0.02
 
