@@ -50,7 +50,7 @@ struct Pose {
 struct Wish {
   float log_aspect;  // the photo's own
   float log_area, least_log_area, most_log_area;
-  float firmness;  // scales the cost of leaving those bounds: 1 unless the caller asked for the size
+  float firmness;  // scales the cost of leaving those bounds: above 1 where the size outranks the crop
   float centre_pull;
 };
 

@@ -11,12 +11,12 @@ from collage_engine.runtime.shapes import MAP_SIDE, MAPS
 # The cost of losing all of each, in the objective's units.
 SUBJECT_COST = 550.0
 BODY_COST = 150.0  # of the subject, where that is a group or a close portrait: their heads are priced apart
-FACE_COST = 150.0  # of each face, the doubtful ones too
+FACE_COST = 250.0  # of each face, the doubtful ones too
 HEAD_COST = 110.0  # of each head, with its hair and some room
-PERSON_COST = 120.0  # of each person's head and shoulders
+PERSON_COST = 180.0  # of each person's head and shoulders
 TEXT_COST = 110.0  # of each piece of text
 ROOM_COST = 60.0  # of the space around the subject and the heads, where a map may have missed a tail or a hat
-CROWD_COST = 50.0  # for each head of a group: the rows that they are in may hold more, which the maps missed
+CROWD_COST = 80.0  # for each head of a group: the rows that they are in may hold more, which the maps missed
 MOST_IN_A_CROWD = 6
 FRAME_COST = 1.0  # of the whole photo, so that nothing is hidden for no reason
 
@@ -33,13 +33,17 @@ LEAST_TEXT_MASS = 4.0
 FACE_LEVEL = 0.15  # the cells above this make up a face
 SURE_FACE = 0.6  # a face that reaches this is never cut
 SURE_PERSON = 0.2  # an animal's face can pass for a human one, but the person map does not reach this there
+# One or two photos have no other layout to turn to, and are cropped hard. So there the doubtful heads bind too.
+FEW_PHOTOS = 2
+POSSIBLE_HEAD = 0.2
+CROWD_FROM = 3  # faces
 SMALL_FACE, CLOSE_UP = 12.0, 40.0  # map cells
 
 # A photo has one clear subject if the subject map is certain, and little of the gaze strays from it.
 DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
 CALM, BUSY = 11.0, 33.0  # map cells of gaze off the subject
 BUSY_SUBJECT_SHARE = 0.3  # of its cost: in a busy photo, the subject is one thing among many
-GROUP_ZOOM = 0.3  # a group may have more faces than were found, so it gains less by zooming
+GROUP_ZOOM = 0.1  # a group may have more faces than were found, so it gains less by zooming
 
 _NOISE = np.array([NOISE[name] for name in MAPS], np.float32)[:, None, None, None]
 
@@ -99,6 +103,7 @@ def weigh(maps: np.ndarray) -> Importance:
     room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
     head_rows = np.broadcast_to(_AROUND @ heads.sum(2, keepdims=True), heads.shape)
     crowd_costs = CROWD_COST * np.minimum(face_counts, MOST_IN_A_CROWD) * is_group
+    crowd_boxes = list(map(_crowd_box, heads, face_counts)) if len(maps) <= FEW_PHOTOS else None
     whole = np.ones_like(subjects)
     regions = {
         "subject": Region(subjects, subject_costs[:, None, None] * _over_total(subjects, LEAST_SUBJECT_MASS)),
@@ -107,7 +112,7 @@ def weigh(maps: np.ndarray) -> Importance:
         "person": Region(people, PERSON_COST * _over_nearby(people, LEAST_PERSON_MASS)),
         "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS)),
         "room": Region(room, ROOM_COST * _over_total(room, LEAST_SUBJECT_MASS)),
-        "crowd": Region(head_rows, crowd_costs[:, None, None] * _over_total(head_rows, 1)),
+        "crowd": Region(head_rows, crowd_costs[:, None, None] * _over_total(head_rows, 1), crowd_boxes),
         "frame": Region(whole, FRAME_COST * _over_total(whole, 1)),
     }
     return Importance(regions, has_subject * np.where(is_group, GROUP_ZOOM, 1), face_counts)
@@ -117,6 +122,15 @@ def _sure_faces(face_map: np.ndarray) -> np.ndarray:
     blobs = _native.find_blobs(face_map, FACE_LEVEL)
     sure = blobs[(blobs["peak"] >= SURE_FACE) & (blobs["mass"] >= LEAST_FACE_MASS)]
     return np.ascontiguousarray(sure["box"]).view(np.float32).reshape(-1, 4)
+
+
+def _crowd_box(heads: np.ndarray, sure_faces: int) -> np.ndarray:
+    """[0 or 1, 4]: around all that may be a head in a group. In a crowd it spans the photo."""
+    rows, columns = np.nonzero(heads > POSSIBLE_HEAD)
+    if sure_faces < 2 or not len(rows):
+        return np.empty((0, 4))
+    left, right = (0, MAP_SIDE) if sure_faces >= CROWD_FROM else (columns.min(), columns.max() + 1)
+    return np.array([[left, rows.min() + 0.5, right, rows.max() + 0.5 + 1e-3]]) / MAP_SIDE
 
 
 def _mass(maps: np.ndarray) -> np.ndarray:

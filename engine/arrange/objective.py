@@ -22,13 +22,13 @@ class Objective:
     cut: float = 1500.0  # a face, a focus box or a caption that is not whole
     extension: float = 900.0  # the share of the card that is filled with a blur, to keep those whole
     composition: float = 3.0  # how far the aesthetic network rates what shows below the photo's best
-    subject_size: float = 16.0  # the log of the share kept, where the photo has one clear subject
+    subject_size: float = 12.0  # the log of the share kept, where the photo has one clear subject
 
     # Of one card's place.
     area: float = 2.0  # the squared log of its visible area over its wish
     area_bounds: float = 35.0  # how far that lies outside its bounds
     shape: float = 0.6  # the squared log of its aspect, against one halfway between a square and the photo's
-    sliver: float = 60.0  # how far it is longer than 2:1, and than its photo
+    sliver: float = 200.0  # how far it is longer than 2:1, and than its photo
     centre: float = 4.0  # the hero's squared distance from the centre
     buried: float = 150.0  # how much more than a third of it is hidden
     tilt: float = 0.0  # how far its angle is from its wish, in typical tilts, squared

@@ -19,16 +19,20 @@ from collage_engine.arrange.settings import FRAMES_PRODUCTS, settings_of
 from collage_engine.arrange.sizes import Sizes, choose_sizes
 from collage_engine.arrange.stored import least_zooms_of, screen_shares, stored_photos
 from collage_engine.arrange.styles.base import Style
-from collage_engine.arrange.targets import FOCUS_WEIGHT, keep_boxes, make_targets, wish_for
+from collage_engine.arrange.targets import FOCUS_WEIGHT, keep_boxes, make_targets, sizes_matter, wish_for
 from collage_engine.layout.geometry import UNIT_BOX
 from collage_engine.layout.page import Page
 from collage_engine.layout.record import FIRM_AREAS
 from collage_engine.options import Options
 from collage_engine.runtime.backends.base import Buffer
 
-TWINS_WITHIN = 0.4  # in the log of the aspect
-FIRMNESS_OF_TWINS = 8.0
+FIRMNESS_OF_PORTRAITS = 30.0
+FEW_PHOTOS = 4
+FEW_AREA_BOUNDS = 2.5  # how much more the bounds count among few photos, where one can take most of the page
 OWN_SHAPE = 0.01  # in the log of the aspect
+GROUP_TO_CROWD = (1, 4)  # faces
+CROWD_TILT = 0.4  # of the typical tilt
+LONE_COMPOSITION = 25.0  # how much more a lone photo's composition counts, as the crop is then the whole collage
 ASKED_TILT_WEIGHT = 0.6  # for each degree
 WHOLE_AREA_BOUNDS = (0.6, 1.8)  # in equal shares
 WHOLE_BLANK = 30.0  # the least weight of blank, where whole photos are packed
@@ -71,20 +75,23 @@ def make_request(
         stored = with_products(stored, photos, download)
     targets = make_targets(stored, look.tilt, options.crop is True, rng)
     _limit_zooms(targets, page)
+    if options.tilt is None:  # a crowd has faces up to its edges, which a tilt would hide
+        targets["tilt"] *= np.interp(importance.people, GROUP_TO_CROWD, (1, CROWD_TILT))
     if look.may_crop:
         qualities = np.array([photo.analysis.quality for photo in photos])
         # In a shape, a large print would hide the outline, so none is featured unasked.
-        _wish_for_sizes(targets, look, choose_sizes(qualities, importance.people, pixels, rng, look.mask is None))
+        sizes = choose_sizes(qualities, importance.people, pixels, rng, may_feature=look.mask is None)
+        _wish_for_sizes(targets, look, sizes, importance.people)
     else:
         _keep_whole(targets, look)
 
     constraints = [constraint for kind in CONSTRAINTS if (constraint := kind.requested(options, stored))]
     for constraint in constraints:
         constraint.shape(targets)
-    if look.seam and (targets["wish"]["firmness"] > 1).any():
+    if look.seam and sizes_matter(targets):
         settings[FIRM_AREAS] = 1.0
     maps = np.array([photo.importance_map() for photo in stored])
-    problem = Problem(stored, targets, maps, look, _objective(style, look, options), constraints, seed)
+    problem = Problem(stored, targets, maps, look, _objective(style, look, options, count), constraints, seed)
     miniatures = [photo.analysis.miniature for photo in photos]
     return Request(problem, style, page, options.steps, inputs, importance, miniatures, settings)
 
@@ -97,10 +104,9 @@ def _limit_zooms(targets: np.ndarray, page: Page) -> None:
         targets["least_zoom"] = 1
 
 
-def _wish_for_sizes(targets: np.ndarray, look: Look, sizes: Sizes) -> None:
-    # Of equals with one shape, one would take most of the page so that the others need no crop.
-    are_twins = sizes.are_equals and np.ptp(np.log(targets["aspect"])) < TWINS_WITHIN
-    firmness = FIRMNESS_OF_TWINS if are_twins else 1
+def _wish_for_sizes(targets: np.ndarray, look: Look, sizes: Sizes, people: np.ndarray) -> None:
+    # Portraits are dear to crop, so one would take most of the page. Among equals, that would feature one person.
+    firmness = FIRMNESS_OF_PORTRAITS if sizes.are_equals and (people == 1).all() else 1
     wish_for(targets, sizes.shares * math.prod(look.canvas), sizes.least, sizes.most, firmness)
     targets["wish"]["centre_pull"] = np.arange(len(targets)) == sizes.hero
 
@@ -114,8 +120,12 @@ def _keep_whole(targets: np.ndarray, look: Look) -> None:
     wish_for(targets, np.full(count, math.prod(look.canvas) / count), *WHOLE_AREA_BOUNDS)
 
 
-def _objective(style: Style, look: Look, options: Options) -> Objective:
+def _objective(style: Style, look: Look, options: Options, count: int) -> Objective:
     objective = style.objective
+    if count == 1:
+        objective = replace(objective, composition=objective.composition * LONE_COMPOSITION)
+    if count <= FEW_PHOTOS:
+        objective = replace(objective, area_bounds=objective.area_bounds * FEW_AREA_BOUNDS)
     if not look.may_crop:
         objective = replace(objective, blank=max(objective.blank, WHOLE_BLANK))
     if options.tilt:  # a tilt that was asked for must outweigh the wedges that it hides, which grow with it

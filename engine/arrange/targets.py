@@ -11,6 +11,7 @@ from collage_engine.layout.photo import StoredPhoto
 
 FACE_WEIGHT = 1.0
 FOCUS_WEIGHT = 60.0
+SCENE_PLACEMENT_GAIN = 8.0
 TILT_RANGE = (0.7, 1.3)  # each photo's own tilt, in typical tilts
 
 # Brightness, red against green, and yellow against blue.
@@ -26,14 +27,22 @@ def make_targets(photos: Sequence[StoredPhoto], tilt: float, may_extend: bool, r
     targets["zoom_reward"] = [photo.zoom_reward for photo in photos]
     targets["least_zoom"] = [photo.least_zoom for photo in photos]
     targets["colour"] = np.array([photo.colours for photo in photos]).mean(1) @ _OPPONENT_COLOURS
-    scores = np.array([photo.crop_score_table() for photo in photos])
-    targets["crop_scores"] = scores - scores.max((1, 2, 3, 4), keepdims=True)
+    targets["crop_scores"] = _weighted_crop_scores(photos)
     for k, photo in enumerate(photos):
         if photo.focus or photo.faces:
             keep_boxes(targets, k, photo.focus, FOCUS_WEIGHT)
             keep_boxes(targets, k, photo.faces, FACE_WEIGHT)
             targets["may_extend"][k] = may_extend
     return targets
+
+
+def _weighted_crop_scores(photos: Sequence[StoredPhoto]) -> np.ndarray:
+    """Zero for each photo's best crop. A scene has nothing else to go by, so where its crop lies counts far more."""
+    scores = np.array([photo.crop_score_table() for photo in photos])
+    is_scene = np.array([0 if photo.faces else (1 - photo.zoom_reward) ** 2 for photo in photos])
+    best_of_size = scores.max((2, 4), keepdims=True)
+    gains = 1 + SCENE_PLACEMENT_GAIN * is_scene.reshape(-1, 1, 1, 1, 1)
+    return best_of_size + gains * (scores - best_of_size) - scores.max((1, 2, 3, 4), keepdims=True)
 
 
 def keep_boxes(targets: np.ndarray, photo: int, boxes: Sequence[Sequence[float]], weight: float) -> None:
@@ -57,6 +66,11 @@ def wish_for(
     wishes["least_log_area"] = np.log(areas * least)
     wishes["most_log_area"] = np.log(areas * most)
     wishes["firmness"] = firmness
+
+
+def sizes_matter(targets: np.ndarray) -> bool:
+    """Whether the wished areas outrank the crops."""
+    return bool((targets["wish"]["firmness"] > 1).any())
 
 
 def wished_areas(targets: np.ndarray) -> np.ndarray:
