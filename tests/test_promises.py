@@ -48,12 +48,11 @@ def has_extension(collage):
     return bool(crops.min() < -1e-4 or crops.max() > 1 + 1e-4)
 
 
-@pytest.mark.parametrize("style", STYLES)
-def test_every_accepted_wish_holds_and_hardly_any_is_refused(engine, albums, style):
-    rng = np.random.default_rng(STYLES.index(style))
+def test_every_accepted_wish_holds_and_about_one_in_a_hundred_at_most_is_refused(engine, albums):
+    rng = np.random.default_rng(0)
+    requests = [(count, random_wishes(rng, count, style)) for style in STYLES for count in [*albums] * ROUNDS]
     broken, refused = [], []
-    for count in [*albums] * ROUNDS:
-        options = random_wishes(rng, count, style)
+    for count, options in requests:
         try:
             collage = engine.generate(albums[count], size=SIZE, **options)
         except OptionError as error:
@@ -61,7 +60,7 @@ def test_every_accepted_wish_holds_and_hardly_any_is_refused(engine, albums, sty
         else:
             broken += [(count, options, fault) for fault in broken_wishes(engine, collage, options)]
     assert broken == []
-    assert len(refused) <= 1, refused
+    assert len(refused) <= round(len(requests) / 100), refused
 
 
 def test_the_pixels_give_a_broken_wish_away(engine, albums):
