@@ -20,6 +20,7 @@ from collage_engine.arrange.agent.policy import GreedyPolicy
 from collage_engine.arrange.agent.scorer import Scorer
 from collage_engine.arrange.arranger import Arranger
 from collage_engine.arrange.objective import PAPER_OBJECTIVE
+from collage_engine.arrange.repair import repair
 from collage_engine.arrange.request import Request
 from collage_engine.runtime.timing import Stopwatch
 
@@ -45,7 +46,7 @@ class Trial:
         return _native.Board(self.request.problem.native, self.start)
 
     def repaired(self, board: _native.Board) -> np.ndarray:
-        return polish.repair(self.request.problem, board, faces=False)
+        return repair(self.request.problem, board, faces=False)
 
 
 Method = Callable[[Trial], np.ndarray]

@@ -12,7 +12,7 @@ from collage_engine.train.settings import Settings
 class PolicySettings(Settings):
     """The policy, on any folders of photos or videos. The defaults give the shipped weights."""
 
-    epochs: int = setting(40, "Rounds of sets of photos.")
+    epochs: int = setting(24, "Rounds of sets of photos.")
     sets: int = setting(1000, "Episodes an epoch.")
     batch_size: int = setting(8, "Episodes a step, in each process.")
     learning_rate: float = setting(3e-3, "Adam's peak learning rate.")

@@ -98,7 +98,9 @@ HOST_DEVICE float price_placing(const Terms& weights, const Rules& rules, const 
   const float log_area = card.log_area - rules.log_area_scale;
   const float beyond = positive(wish.least_log_area - log_area) + positive(log_area - wish.most_log_area);
   costs.area = weights.area * squared(log_area - wish.log_area);
-  costs.area_bounds = weights.area_bounds * wish.firmness * beyond * (1 + beyond);
+  // A little outside the bounds is a fair price for a better crop. A photo that dwarfs the others never is.
+  constexpr float kSteepness = 8;
+  costs.area_bounds = weights.area_bounds * wish.firmness * beyond * (1 + kSteepness * squared(beyond));
 
   // A card is a sliver past 2:1, unless the photo is that long itself: a panorama should lie along the page.
   constexpr float kSliverFrom = 0.7f;

@@ -6,7 +6,8 @@ from collage_engine.arrange.agent.environment import Environment
 from collage_engine.arrange.agent.episode import play
 from collage_engine.arrange.agent.policy import GreedyPolicy, environment_hash
 from collage_engine.arrange.agent.scorer import Scorer
-from collage_engine.arrange.polish import polish, repair
+from collage_engine.arrange.polish import polish
+from collage_engine.arrange.repair import repair
 from collage_engine.arrange.request import Request
 from collage_engine.arrange.solution import Solution
 from collage_engine.arrange.styles.blend import Blend
@@ -51,11 +52,12 @@ class Arranger:
             for step, _ in enumerate(play(environment, policy, steps, environment.rate()), 1):
                 history.append((f"step {step}", environment.poses()))
         rating = environment.rate(autocrop=steps > 0)
+        results = []
         for problem, board in zip(problems, environment.boards, strict=True):
             # The start is left as it is, unless a wish needs the search.
             if steps or problem.violation(board.poses):
-                polish(problem, board, style.actions)
-        results = [repair(*pair, faces=steps > 0) for pair in zip(problems, environment.boards, strict=True)]
+                board = polish(problem, board.poses, style)
+            results.append(repair(problem, board, faces=steps > 0))
         history.append(("result", results))
         watch.lap("refine")
         return [

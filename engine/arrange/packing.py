@@ -33,21 +33,21 @@ def pack(problem: Problem, threads: int) -> np.ndarray:
     cells = problem.given_cells(_native.GridSearch(problem.native)) if problem.keeps_places else None
     if cells is not None:
         return _fitted_in(cells, problem)
-    sizes_matter = bool((problem.targets["wish"]["firmness"] > 1).any())
-    if not sizes_matter and np.ptp(np.log(problem.aspects)) < SAME_SHAPE:
+    has_firm_sizes = sizes_matter(problem.targets)
+    if not has_firm_sizes and np.ptp(np.log(problem.aspects)) < SAME_SHAPE:
         return _contact_sheet(problem)
 
     targets = problem.targets.copy()
     targets["wish"]["firmness"] = targets["wish"]["firmness"].clip(max=FIRMNESS)
     lenient = replace(problem, targets=targets)
-    most = max(CARDS_PRICED // len(targets), LEAST_PRICED) * (EFFORT_FOR_SIZES if sizes_matter else 1)
-    packings = np.concatenate([_fullest(kind, most) for kind in _kinds_of_packing(lenient, sizes_matter, threads)])
+    most = max(CARDS_PRICED // len(targets), LEAST_PRICED) * (EFFORT_FOR_SIZES if has_firm_sizes else 1)
+    packings = np.concatenate([_fullest(kind, most) for kind in _kinds_of_packing(lenient, has_firm_sizes, threads)])
     ranked = packings[_costs(lenient, packings).argsort(kind="stable")]
     allowed = (boxes for boxes in ranked if not problem.violation(upright_poses(boxes, problem.aspects)))
     return next(allowed, ranked[0])
 
 
-def _kinds_of_packing(problem: Problem, sizes_matter: bool, threads: int) -> Iterator[np.ndarray]:
+def _kinds_of_packing(problem: Problem, has_firm_sizes: bool, threads: int) -> Iterator[np.ndarray]:
     """Several packings [K, N, 4] of each kind."""
     look, aspects = problem.look, problem.aspects
     count = len(aspects)
@@ -55,7 +55,7 @@ def _kinds_of_packing(problem: Problem, sizes_matter: bool, threads: int) -> Ite
     # Photos of one size come out at one size, unless the caller asked for other sizes. Each is known by the first.
     firsts: dict[tuple[int, int], int] = {}
     twins = np.array([firsts.setdefault(photo.size, k) for k, photo in enumerate(problem.photos)])
-    twins = np.arange(count) if sizes_matter else twins
+    twins = np.arange(count) if has_firm_sizes else twins
 
     wishes = problem.targets["wish"]
     areas = np.exp(wishes["log_area"].clip(wishes["least_log_area"], wishes["most_log_area"]).astype(float))
@@ -67,16 +67,16 @@ def _kinds_of_packing(problem: Problem, sizes_matter: bool, threads: int) -> Ite
         rows = shelves.by_height(heights, aspects, look, rng)
         yield shelves.justified(shelves.balanced(aspects, look, rng), level, twins, aspects, look)
     yield shelves.justified(rows, level, twins, aspects, look)
-    if sizes_matter:
+    if has_firm_sizes:
         # Rows with uneven tops come nearer to the sizes. The second kind has uneven ends too, and is always exact.
         yield shelves.justified(rows, heights, twins, aspects, look)
         yield shelves.justified(rows, heights, np.zeros(count, int), aspects, look)
     if problem.keeps_places:
         return
     if count <= _native.MOST_WHOLE_PHOTOS:
-        searches = TREES * (EFFORT_FOR_SIZES if sizes_matter else 1)
+        searches = TREES * (EFFORT_FOR_SIZES if has_firm_sizes else 1)
         yield _trees(problem, twins, searches if count > MOST_TO_ENUMERATE else 1, threads)
-    elif sizes_matter:
+    elif has_firm_sizes:
         yield shelves.stacked(heights, aspects, look, rng)
 
 

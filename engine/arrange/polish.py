@@ -1,82 +1,65 @@
-"""After the agent: a short native search, and then the repairs that guarantee the engine's promises."""
+"""After the agent, a short native search. It goes on for as long as a promise is not yet kept."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.arrange.agent.actions import Actions
-from collage_engine.arrange.poses import cards_of
 from collage_engine.arrange.problem import Problem
-from collage_engine.arrange.targets import FACE_WEIGHT
-from collage_engine.layout import geometry
+from collage_engine.arrange.repair import has_cut
+from collage_engine.arrange.styles.base import Style
+
+Range = tuple[float, float]
 
 MOVES_A_PHOTO = 120
 TEMPERATURES = (0.5, 0.05)
 SCALES = (1.0, 0.3)  # of the moves, in single steps
 FIRST_STRICTNESS, STRICTNESS = 3.0, 30.0  # how much more blank costs at the start and the end of a search
 
-# While a face is cut, a blur is needed or a wish is not met, the search goes on in hotter and bolder rounds.
+# While a face is cut, a blur is needed or a wish is not met, longer searches follow. Every other one begins afresh,
+# from upright cards in another grid: those hide the least, and the search tilts the ones that can bear it.
 RESCUE_ROUNDS = 4
 RESCUE_MOVES_A_PHOTO = 300
 MOST_RESCUE_MOVES = 20_000
-RESCUE_TEMPERATURES = (10.0, 0.1)
-RESCUE_SCALES = (3.0, 0.4)
-FACE_CUT_FROM = 0.12  # of its size; its box is only known to about this
+RESCUE_TEMPERATURES = (3.0, 0.1)
+RESCUE_SCALES = (2.0, 0.3)
 
 
-def polish(problem: Problem, board: _native.Board, actions: Actions) -> None:
+def polish(problem: Problem, poses: np.ndarray, style: Style) -> _native.Board:
+    assert style.actions is not None
     count = len(problem.photos)
-    steps = actions.steps(may_swap=not problem.keeps_places)
+    sizes = style.actions.steps(may_swap=not problem.keeps_places)
 
-    def search(moves: int, temperatures: tuple[float, float], scales: tuple[float, float], seed: int) -> None:
+    def search(start: np.ndarray, moves: int, temperatures: Range, scales: Range, seed: int) -> _native.Board:
+        board = _native.Board(problem.native, start)
         if problem.look.on_backdrop:
-            return board.anneal(steps, moves, temperatures, scales, seed)
-        board.strictness = FIRST_STRICTNESS
-        board.anneal(steps, moves, temperatures, scales, seed, STRICTNESS)
-        board.close_holes()
-
-    search(MOVES_A_PHOTO * count, TEMPERATURES, SCALES, problem.seed)
-    for attempt in range(1, RESCUE_ROUNDS + 1):
-        if not _needs_rescue(problem, board):
-            break
-        moves = min(RESCUE_MOVES_A_PHOTO * max(count, 8), MOST_RESCUE_MOVES)
-        search(moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt)
-
-
-def repair(problem: Problem, board: _native.Board, faces: bool) -> np.ndarray:
-    """Closes the last holes, and widens each crop that still hides a focus box or, if asked, a face."""
-    if problem.look.on_backdrop:
-        board = _centred(problem, board)
-    else:
-        board.close_holes()
-    return uncovered(problem, board, faces)
-
-
-def uncovered(problem: Problem, board: _native.Board, faces: bool = True) -> np.ndarray:
-    if problem.look.may_crop:
-        for card in np.flatnonzero(_has_cut(problem, board, faces)):
-            board.uncover_kept_boxes(int(card))
-    return board.poses
-
-
-def _centred(problem: Problem, board: _native.Board) -> _native.Board:
-    """Prints lie in the middle of their canvas, unless a shape says where."""
-    if problem.look.mask is not None:
+            board.anneal(sizes, moves, temperatures, scales, seed)
+        else:
+            board.strictness = FIRST_STRICTNESS
+            board.anneal(sizes, moves, temperatures, scales, seed, STRICTNESS)
+            board.close_holes()
         return board
-    poses = board.poses
-    corners = geometry.corners(cards_of(poses, problem.aspects)).reshape(-1, 2)
-    shift = (problem.look.canvas - corners.min(0) - corners.max(0) - (0, problem.look.caption_band)) / 2
-    poses["x"] += shift[0]
-    poses["y"] += shift[1]
-    return _native.Board(problem.native, poses)
+
+    best = search(poses, MOVES_A_PHOTO * count, TEMPERATURES, SCALES, problem.seed)
+    rescue_moves = min(RESCUE_MOVES_A_PHOTO * max(count, 8), MOST_RESCUE_MOVES)
+    for attempt in range(1, RESCUE_ROUNDS + 1):
+        if not _needs_rescue(problem, best):
+            break
+        begins_afresh = attempt % 2 == 0 and RESCUE_MOVES_A_PHOTO * count <= MOST_RESCUE_MOVES
+        start = _upright_start(problem, style, attempt) if begins_afresh else best.poses
+        rescued = search(start, rescue_moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt)
+        best = min(best, rescued, key=lambda board: board.cost)
+    return best
 
 
-def _has_cut(problem: Problem, board: _native.Board, faces: bool = True) -> np.ndarray:
-    """[N]. A box of more weight, such as a focus box, bears less."""
-    weights = problem.targets["kept"]["weight"]
-    return ((board.cut_depths() * weights > FACE_CUT_FROM) & (faces | (weights > FACE_WEIGHT))).any(-1)
+def _upright_start(problem: Problem, style: Style, attempt: int) -> np.ndarray:
+    targets = problem.targets.copy()
+    targets["tilt"] = 0
+    upright = replace(problem, targets=targets, look=replace(problem.look, tilt=0), seed=problem.seed + attempt)
+    return style.first_poses(upright, 1)
 
 
 def _needs_rescue(problem: Problem, board: _native.Board) -> bool:
     poses = board.poses
     is_extended = np.maximum(poses["width"], poses["height"] * problem.aspects) > 1.001 * poses["photo_width"]
-    return bool(is_extended.any() or _has_cut(problem, board).any() or problem.violation(poses))
+    return bool(is_extended.any() or has_cut(problem, board).any() or problem.violation(poses))

@@ -27,8 +27,6 @@ from collage_engine.options import Options
 from collage_engine.runtime.backends.base import Buffer
 
 FIRMNESS_OF_PORTRAITS = 30.0
-FEW_PHOTOS = 4
-FEW_AREA_BOUNDS = 2.5  # how much more the bounds count among few photos, where one can take most of the page
 OWN_SHAPE = 0.01  # in the log of the aspect
 GROUP_TO_CROWD = (1, 4)  # faces
 CROWD_TILT = 0.4  # of the typical tilt
@@ -124,8 +122,6 @@ def _objective(style: Style, look: Look, options: Options, count: int) -> Object
     objective = style.objective
     if count == 1:
         objective = replace(objective, composition=objective.composition * LONE_COMPOSITION)
-    if count <= FEW_PHOTOS:
-        objective = replace(objective, area_bounds=objective.area_bounds * FEW_AREA_BOUNDS)
     if not look.may_crop:
         objective = replace(objective, blank=max(objective.blank, WHOLE_BLANK))
     if options.tilt:  # a tilt that was asked for must outweigh the wedges that it hides, which grow with it

@@ -4,7 +4,7 @@ import numpy as np
 
 from collage_engine import _native
 from collage_engine.arrange.look import Look
-from collage_engine.arrange.targets import wished_areas
+from collage_engine.arrange.targets import sizes_matter, wished_areas
 
 MOST_TRIALS = 64
 MOST_TO_ENUMERATE = 7
@@ -14,9 +14,9 @@ def best_rows(search: _native.GridSearch, targets: np.ndarray, look: Look, seed:
     """[N, 4]: the cells of the cheapest of many ways to break the rows."""
     areas = wished_areas(targets)
     widths = np.sqrt(areas * targets["aspect"])
-    sizes_matter = (targets["wish"]["firmness"] > 1).any()
+    has_firm_sizes = sizes_matter(targets)
     grids = [
-        search.fit_seams(*_rows(areas, areas if sizes_matter else widths, breaks, look))
+        search.fit_seams(*_rows(areas, areas if has_firm_sizes else widths, breaks, look))
         for breaks in row_breaks(widths, widths.sum() / look.canvas[0], np.random.default_rng(seed))
     ]
     return min(grids, key=search.price)

@@ -8,10 +8,10 @@ from collage_engine import _native
 from collage_engine.arrange.look import Look, Ruler
 from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.packing import pack
-from collage_engine.arrange.polish import uncovered
 from collage_engine.arrange.poses import upright_poses
 from collage_engine.arrange.problem import Problem
 from collage_engine.arrange.products import framed_products
+from collage_engine.arrange.repair import uncovered
 from collage_engine.arrange.styles.base import Style
 from collage_engine.layout.geometry import OUTWARD, for_sides, sizes
 from collage_engine.layout.page import Page
