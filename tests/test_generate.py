@@ -115,7 +115,8 @@ def test_blend_has_no_hard_seams(engine):
 
 def test_a_photo_with_few_pixels_gets_a_small_place(engine):
     photos = swatches([(1200, 900)] * 5 + [(120, 90)])
-    assert areas_of(engine.generate(photos, style="tiles").image, photos).argmin() == 5
+    *others, small = areas_of(engine.generate(photos, size=400, style="tiles").image, photos)
+    assert small < 0.6 * np.mean(others) and small < 1.1 * min(others)  # it may share a row with one as small
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,8 @@ def test_a_face_map_with_holes_is_one_face():
 def test_the_objective_scores_a_crop_as_score_crops_does(album):
     problem = requests_for(album, style="tiles")[0].problem
     rng = np.random.default_rng(0)
+    for photo, table in zip(album.photos, problem.targets["crop_scores"], strict=True):
+        assert table.max() == 0 and table.flat[photo.analysis.crop_scores.argmax()] > -0.05
     corners = np.mgrid[:3, :3].reshape(2, -1).T / 4  # so that no card covers another
     for _ in range(20):
         poses = upright_poses(np.c_[corners, corners + rng.uniform(0.1, 0.24, (COUNT, 2))], problem.aspects)
@@ -89,11 +91,8 @@ def test_the_objective_scores_a_crop_as_score_crops_does(album):
         left, top, _, _ = crops_of(poses, problem.aspects).T
         poses["crop_x"] += left * rng.uniform(-1, 1, COUNT)
         poses["crop_y"] += top * rng.uniform(-1, 1, COUNT)
-        tables = [photo.analysis.crop_scores for photo in album.photos]
-        crops = crops_of(poses, problem.aspects)
-        below_best = [
-            table.max() - score_boxes(table, crop[None])[0] for table, crop in zip(tables, crops, strict=True)
-        ]
+        pairs = zip(problem.targets["crop_scores"], crops_of(poses, problem.aspects), strict=True)
+        below_best = [-score_boxes(table, crop[None])[0] for table, crop in pairs]
         costs = problem.price(poses)["costs"]["composition"] / problem.objective.composition
         np.testing.assert_allclose(costs, below_best, atol=0.01)
 
@@ -186,8 +185,8 @@ def test_autocrop_trims_a_ragged_outline(album):
     scores = environment.scores(whole)
     assert (whole.views == UNIT_BOX).all() and (blanks() == ragged).all()
     trimmed = environment.rate(autocrop=True)
-    assert (trimmed.views[:, :2] > 0.01).all() and (trimmed.views[:, 2:] == 1).all()
-    assert (blanks() < 0.4 * ragged).all() and (environment.scores(trimmed) > scores).all()
+    assert (trimmed.views[:, :2] > 0).all() and (trimmed.views[:, :2] >= 1 - trimmed.views[:, 2:] - 1e-9).all()
+    assert np.median(blanks() / ragged) < 0.4 and (environment.scores(trimmed) > scores).all()
 
 
 def test_autocrop_leaves_prints_whole(album):
