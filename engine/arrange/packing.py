@@ -10,6 +10,7 @@ from collage_engine import _native
 from collage_engine.arrange import shelves
 from collage_engine.arrange.poses import upright_poses
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.targets import sizes_matter
 from collage_engine.layout import geometry
 
 SAME_SHAPE = 0.01  # in the log of the aspect
