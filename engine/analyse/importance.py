@@ -9,11 +9,11 @@ from collage_engine import _native
 from collage_engine.runtime.shapes import MAP_SIDE, MAPS
 
 # The cost of losing all of each, in the objective's units.
-SUBJECT_COST = 550.0
+SUBJECT_COST = 700.0
 BODY_COST = 150.0  # of the subject, where that is a group or a close portrait: their heads are priced apart
 FACE_COST = 250.0  # of each face, the doubtful ones too
 HEAD_COST = 110.0  # of each head, with its hair and some room
-PERSON_COST = 180.0  # of each person's head and shoulders
+PERSON_COST = 160.0  # of each person's head and shoulders
 TEXT_COST = 110.0  # of each piece of text
 ROOM_COST = 60.0  # of the space around the subject and the heads, where a map may have missed a tail or a hat
 CROWD_COST = 80.0  # for each head of a group: the rows that they are in may hold more, which the maps missed
@@ -21,7 +21,7 @@ MOST_IN_A_CROWD = 6
 FRAME_COST = 1.0  # of the whole photo, so that nothing is hidden for no reason
 
 # Below these, a map says nothing.
-NOISE = {"subject": 0.016, "face": 0.02, "head": 0.03, "gaze": 0.016, "person": 0.05, "text": 0.05}
+NOISE = {"subject": 0.016, "face": 0.02, "head": 0.008, "gaze": 0.016, "person": 0.008, "text": 0.05}
 
 # A small or faint region is priced as if it had this mass, in map cells, so that it costs less than a clear one.
 LEAST_SUBJECT_MASS = 15.0
@@ -30,9 +30,10 @@ LEAST_HEAD_MASS = 1.5
 LEAST_PERSON_MASS = 4.0
 LEAST_TEXT_MASS = 4.0
 
+FAINT = 0.04
 FACE_LEVEL = 0.15  # the cells above this make up a face
 SURE_FACE = 0.6  # a face that reaches this is never cut
-SURE_PERSON = 0.2  # an animal's face can pass for a human one, but the person map does not reach this there
+SURE_PERSON = 0.3  # an animal's face can pass for a human one, but the person map does not reach this there
 # One or two photos have no other layout to turn to, and are cropped hard. So there the doubtful heads bind too.
 FEW_PHOTOS = 2
 POSSIBLE_HEAD = 0.2
@@ -42,7 +43,8 @@ SMALL_FACE, CLOSE_UP = 12.0, 40.0  # map cells
 # A photo has one clear subject if the subject map is certain, and little of the gaze strays from it.
 DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
 CALM, BUSY = 11.0, 33.0  # map cells of gaze off the subject
-BUSY_SUBJECT_SHARE = 0.3  # of its cost: in a busy photo, the subject is one thing among many
+BUSY_SUBJECT_SHARE = 0.25  # of its cost: in a busy photo, the subject is one thing among many
+PORTRAIT_OUTLINE = 0.4  # of the costs of head and shoulders: a close portrait bears a trim of its hair or its arms
 GROUP_ZOOM = 0.1  # a group may have more faces than were found, so it gains less by zooming
 
 _NOISE = np.array([NOISE[name] for name in MAPS], np.float32)[:, None, None, None]
@@ -100,16 +102,22 @@ def weigh(maps: np.ndarray) -> Importance:
     subject_costs = SUBJECT_COST + np.maximum(is_group, is_portrait) * (BODY_COST - SUBJECT_COST)
     subject_costs *= np.interp(calmness, (0, 1), (BUSY_SUBJECT_SHARE, 1))
 
+    is_social = np.maximum(has_people, 1 - calmness)
     room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
     head_rows = np.broadcast_to(_AROUND @ heads.sum(2, keepdims=True), heads.shape)
     crowd_costs = CROWD_COST * np.minimum(face_counts, MOST_IN_A_CROWD) * is_group
     crowd_boxes = list(map(_crowd_box, heads, face_counts)) if len(maps) <= FEW_PHOTOS else None
+    outline_weights = np.interp(is_portrait, (0, 1), (1, PORTRAIT_OUTLINE))[:, None, None]
     whole = np.ones_like(subjects)
     regions = {
         "subject": Region(subjects, subject_costs[:, None, None] * _over_total(subjects, LEAST_SUBJECT_MASS)),
         "face": Region(faces, FACE_COST * _over_nearby(faces, LEAST_FACE_MASS), face_boxes),
-        "head": Region(heads, HEAD_COST * _over_nearby(heads, LEAST_HEAD_MASS)),
-        "person": Region(people, PERSON_COST * _over_nearby(people, LEAST_PERSON_MASS)),
+        "head": Region(
+            heads, HEAD_COST * outline_weights * _over_nearby(_suspected(heads, is_social), LEAST_HEAD_MASS)
+        ),
+        "person": Region(
+            people, PERSON_COST * outline_weights * _over_nearby(_suspected(people, is_social), LEAST_PERSON_MASS)
+        ),
         "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS)),
         "room": Region(room, ROOM_COST * _over_total(room, LEAST_SUBJECT_MASS)),
         "crowd": Region(head_rows, crowd_costs[:, None, None] * _over_total(head_rows, 1), crowd_boxes),
@@ -122,6 +130,12 @@ def _sure_faces(face_map: np.ndarray) -> np.ndarray:
     blobs = _native.find_blobs(face_map, FACE_LEVEL)
     sure = blobs[(blobs["peak"] >= SURE_FACE) & (blobs["mass"] >= LEAST_FACE_MASS)]
     return np.ascontiguousarray(sure["box"]).view(np.float32).reshape(-1, 4)
+
+
+def _suspected(maps: np.ndarray, is_social: np.ndarray) -> np.ndarray:
+    """Among other people or in a busy scene, a faint mark is often one more that the network nearly missed."""
+    clear = np.maximum(maps - FAINT, 0)
+    return clear + is_social[:, None, None] * (np.sqrt(maps) - clear)
 
 
 def _crowd_box(heads: np.ndarray, sure_faces: int) -> np.ndarray:

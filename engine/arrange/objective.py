@@ -1,7 +1,7 @@
 """What makes one collage better than another: named terms over one table of weights.
 
 The grid search, the annealer, the agent and its trainer all price by this table, through csrc/arrange/price.h.
-Losing a hundredth of one subject costs about 5.
+Losing a hundredth of one subject costs about 7.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Objective:
     cut: float = 1500.0  # a face, a focus box or a caption that is not whole
     extension: float = 900.0  # the share of the card that is filled with a blur, to keep those whole
     composition: float = 3.0  # how far the aesthetic network rates what shows below the photo's best
-    subject_size: float = 12.0  # the log of the share kept, where the photo has one clear subject
+    subject_size: float = 8.0  # the log of the share kept, where the photo has one clear subject
 
     # Of one card's place.
     area: float = 2.0  # the squared log of its visible area over its wish

@@ -24,7 +24,7 @@ ON_THE_EDGE = 1e-5
 
 class Tiles(Style):
     name = "tiles"
-    objective = Objective(near_miss=1.2)
+    objective = Objective(near_miss=1.2, subject_size=16.0)
     options = ("gap", "corner", "shadow", "grid")
 
     def look(self, options: Options, page: Page, count: int) -> Look:
