@@ -11,9 +11,11 @@ namespace collage {
 
 class Board {
  public:
+  // Poses that break the rules are mended first: crops are brought onto their photos, and prints onto the canvas.
   Board(std::shared_ptr<const Problem> problem, std::vector<Pose> poses);
 
   // Makes a move if it lowers the cost by more than `least_gain`. Either way, returns what it would gain.
+  // So INFINITY only probes the move, and -INFINITY forces it.
   // If it opens a hole but gains otherwise, the neighbours grow to fill in behind it, as part of the same move.
   float attempt(int card, const Move& move, float least_gain);
   float attempt(int card, const Pose& pose, float least_gain);
@@ -33,7 +35,7 @@ class Board {
   const CardPrice& price(int card) const { return prices_[card]; }
   const Outline& outline(int card) const { return outlines_[card]; }
   Nearby nearby(int card) const { return {nearby_[card].data(), int(nearby_[card].size())}; }
-  double cost() const { return cost_; }
+  double cost() const { return cost_; }  // of all the cards together
   long moves_priced() const { return moves_priced_; }
 
  private:
@@ -92,7 +94,7 @@ void uncover_kept_boxes(Board& board, int card);
 // What the policy sees of one card.
 struct CardFeatures {
   Move gain_forward, gain_backward;  // of each kind of move, either way
-  float hidden_importance[kSides];   // in the quarter of the photo nearest to each side
+  float hidden_importance[kSides];   // in the third of the photo nearest to each side
   float covered[kSides];             // how deep the cards above reach in from each side
   float off_canvas[kSides];          // how far each side lies past the canvas's edge
   float blank[kSides];               // how much of each side borders on blank

@@ -1,4 +1,5 @@
 // What the policy sees of each card. Costs are squeezed by asinh, since they range from hundredths to hundreds.
+// The factors and limits below only bring each feature to a range of about -2 to 2.
 #include <algorithm>
 
 #include "arrange/board.h"

@@ -97,7 +97,7 @@ HOST_DEVICE Plate make_plate(const Pose& pose, const Target& photo, const Rules&
 }
 
 HOST_DEVICE bool lies_above(const Plate* plates, int upper, int lower) {
-  if (plates[upper].blends) return upper != lower;
+  if (plates[upper].blends) return upper != lower;  // each hides its half of the other
   return plates[upper].layer > plates[lower].layer || (plates[upper].layer == plates[lower].layer && upper > lower);
 }
 

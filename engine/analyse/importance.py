@@ -42,6 +42,7 @@ SMALL_FACE, CLOSE_UP = 12.0, 40.0  # map cells
 
 # A photo has one clear subject if the subject map is certain, and little of the gaze strays from it.
 DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
+TINY_SUBJECT = 3.0  # map cells: a subject as small as this is doubted, however high its values
 CALM, BUSY = 11.0, 33.0  # map cells of gaze off the subject
 BUSY_SUBJECT_SHARE = 0.25  # of its cost: in a busy photo, the subject is one thing among many
 PORTRAIT_OUTLINE = 0.4  # of the costs of head and shoulders: a close portrait bears a trim of its hair or its arms
@@ -78,10 +79,26 @@ class Importance:
 
     @property
     def costs(self) -> np.ndarray:
-        return np.sum([region.costs for region in self.regions.values()], axis=0, dtype=np.float32)
+        return np.array([region.costs for region in self.regions.values()], np.float32).sum(0)
 
     def binding_boxes(self, photo: int) -> np.ndarray:
         return np.concatenate([region.boxes[photo] for region in self.regions.values() if region.boxes is not None])
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """What kind of picture each of N photos is. All but the boxes go from 0 to 1."""
+
+    face_boxes: list[np.ndarray]
+    has_people: np.ndarray
+    is_group: np.ndarray
+    is_portrait: np.ndarray  # one face, from close by
+    is_calm: np.ndarray  # nothing draws the eye from the subject
+    has_subject: np.ndarray  # one clear subject
+
+    @property
+    def face_counts(self) -> np.ndarray:
+        return np.array([len(boxes) for boxes in self.face_boxes])
 
 
 def weigh(maps: np.ndarray) -> Importance:
@@ -89,41 +106,52 @@ def weigh(maps: np.ndarray) -> Importance:
     cleared = np.maximum(maps.swapaxes(0, 1) - _NOISE, 0, order="C")
     named: dict[str, np.ndarray] = dict(zip(MAPS, cleared, strict=True))
     subjects, faces, heads, people, text = (named[name] for name in ("subject", "face", "head", "person", "text"))
+    kinds = _kinds_of(named)
 
-    has_people = people.max((1, 2)) >= SURE_PERSON
-    face_boxes = [_sure_faces(face_map * is_human) for face_map, is_human in zip(faces, has_people, strict=True)]
-    face_counts = np.array([len(boxes) for boxes in face_boxes])
-    is_group = face_counts > 1
-    is_portrait = np.interp(_mass(faces) * (face_counts == 1), (SMALL_FACE, CLOSE_UP), (0, 1))
-
-    certainty = _mass(subjects * subjects) / (_mass(subjects) + 3)
-    calmness = np.interp(_mass(named["gaze"] * (1 - subjects)), (CALM, BUSY), (1, 0))
-    has_subject = np.interp(certainty, (DOUBTFUL, CERTAIN), (0, 1)) * calmness
-    subject_costs = SUBJECT_COST + np.maximum(is_group, is_portrait) * (BODY_COST - SUBJECT_COST)
-    subject_costs *= np.interp(calmness, (0, 1), (BUSY_SUBJECT_SHARE, 1))
-
-    is_social = np.maximum(has_people, 1 - calmness)
+    is_about_heads = np.maximum(kinds.is_group, kinds.is_portrait)
+    subject_cost = _between(SUBJECT_COST, BODY_COST, is_about_heads) * _between(BUSY_SUBJECT_SHARE, 1, kinds.is_calm)
+    outline_share = _between(1, PORTRAIT_OUTLINE, kinds.is_portrait)
+    is_social = np.maximum(kinds.has_people, 1 - kinds.is_calm)
+    suspected_heads = _suspected(heads, is_social)
+    suspected_people = _suspected(people, is_social)
     room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
-    head_rows = np.broadcast_to(_AROUND @ heads.sum(2, keepdims=True), heads.shape)
-    crowd_costs = CROWD_COST * np.minimum(face_counts, MOST_IN_A_CROWD) * is_group
-    crowd_boxes = list(map(_crowd_box, heads, face_counts)) if len(maps) <= FEW_PHOTOS else None
-    outline_weights = np.interp(is_portrait, (0, 1), (1, PORTRAIT_OUTLINE))[:, None, None]
     whole = np.ones_like(subjects)
     regions = {
-        "subject": Region(subjects, subject_costs[:, None, None] * _over_total(subjects, LEAST_SUBJECT_MASS)),
-        "face": Region(faces, FACE_COST * _over_nearby(faces, LEAST_FACE_MASS), face_boxes),
-        "head": Region(
-            heads, HEAD_COST * outline_weights * _over_nearby(_suspected(heads, is_social), LEAST_HEAD_MASS)
-        ),
-        "person": Region(
-            people, PERSON_COST * outline_weights * _over_nearby(_suspected(people, is_social), LEAST_PERSON_MASS)
-        ),
+        "subject": Region(subjects, subject_cost * _over_total(subjects, LEAST_SUBJECT_MASS)),
+        "face": Region(faces, FACE_COST * _over_nearby(faces, LEAST_FACE_MASS), kinds.face_boxes),
+        "head": Region(heads, HEAD_COST * outline_share * _over_nearby(suspected_heads, LEAST_HEAD_MASS)),
+        "person": Region(people, PERSON_COST * outline_share * _over_nearby(suspected_people, LEAST_PERSON_MASS)),
         "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS)),
         "room": Region(room, ROOM_COST * _over_total(room, LEAST_SUBJECT_MASS)),
-        "crowd": Region(head_rows, crowd_costs[:, None, None] * _over_total(head_rows, 1), crowd_boxes),
+        "crowd": _crowds(heads, kinds),
         "frame": Region(whole, FRAME_COST * _over_total(whole, 1)),
     }
-    return Importance(regions, has_subject * np.where(is_group, GROUP_ZOOM, 1), face_counts)
+    return Importance(regions, kinds.has_subject * np.where(kinds.is_group, GROUP_ZOOM, 1), kinds.face_counts)
+
+
+def _kinds_of(maps: dict[str, np.ndarray]) -> Kinds:
+    subjects, faces = maps["subject"], maps["face"]
+    has_people = maps["person"].max((1, 2)) >= SURE_PERSON
+    face_boxes = [_sure_faces(face_map * is_human) for face_map, is_human in zip(faces, has_people, strict=True)]
+    face_counts = np.array([len(boxes) for boxes in face_boxes])
+    is_portrait = np.interp(_mass(faces), (SMALL_FACE, CLOSE_UP), (0, 1)) * (face_counts == 1)
+    certainty = _mass(subjects * subjects) / (_mass(subjects) + TINY_SUBJECT)
+    is_calm = np.interp(_mass(maps["gaze"] * (1 - subjects)), (CALM, BUSY), (1, 0))
+    has_subject = np.interp(certainty, (DOUBTFUL, CERTAIN), (0, 1)) * is_calm
+    return Kinds(face_boxes, has_people, face_counts > 1, is_portrait, is_calm, has_subject)
+
+
+def _crowds(heads: np.ndarray, kinds: Kinds) -> Region:
+    """The rows of a group photo that have heads in them."""
+    rows = np.broadcast_to(_AROUND @ heads.sum(2, keepdims=True), heads.shape)
+    costs = CROWD_COST * np.minimum(kinds.face_counts, MOST_IN_A_CROWD) * kinds.is_group
+    boxes = list(map(_crowd_box, heads, kinds.face_counts)) if len(heads) <= FEW_PHOTOS else None
+    return Region(rows, costs[:, None, None] * _over_total(rows, 1), boxes)
+
+
+def _between(at_zero: float, at_one: float, shares: np.ndarray) -> np.ndarray:
+    """[N] -> [N, 1, 1], to scale each photo's map."""
+    return (at_zero + shares * (at_one - at_zero))[:, None, None]
 
 
 def _sure_faces(face_map: np.ndarray) -> np.ndarray:

@@ -13,6 +13,15 @@ SMALLEST_SHARE = 0.69  # of the wished area
 LARGEST_SHARE = 1.8
 FEW_EQUALS = 6  # up to this many photos without a hero, a difference in size would look meant
 EQUAL_WITHIN = 1.18
+EQUALS_EARN = 1 / 3  # of the usual differences in size
+MERIT_RANGE = (-1.2, 1.5)  # around the mean; more than this earns no more
+HERO_BOUNDS = (0.85, 1.5)  # of its wished area
+RUNNER_UP_SHARE = 0.68  # the most that another photo may have of the hero's area
+
+# A photo with far fewer pixels than its place and than the others asks for less, and is not featured.
+ENOUGH_PIXELS = 0.5  # of an equal share of a screen-sized collage
+LEAST_RESOLUTION = 0.15
+RESOLUTION_MERIT = 3.0
 
 
 @dataclass(frozen=True)
@@ -30,20 +39,19 @@ def choose_sizes(
     """`pixels` is how many equal shares of a screen-sized collage each photo's pixels would fill."""
     count = len(qualities)
     merits = qualities + PEOPLE_MERIT * np.log1p(np.minimum(people, MOST_PEOPLE))
-    # A photo with far fewer pixels than its place and than the others asks for less.
-    sharpness = np.clip(pixels / min(np.sort(pixels)[count // 2], 0.5), 0.15, 1)
-    hero = _worthy_hero(merits + 3 * np.log(sharpness), rng) if may_feature else None
+    resolution = np.clip(pixels / min(np.sort(pixels)[count // 2], ENOUGH_PIXELS), LEAST_RESOLUTION, 1)
+    hero = _worthy_hero(merits + RESOLUTION_MERIT * np.log(resolution), rng) if may_feature else None
 
-    earned = MERIT_SPREAD * np.clip(merits - merits.mean(), -1.2, 1.5) + SEED_SPREAD * rng.uniform(-1, 1, count)
+    earned = MERIT_SPREAD * np.clip(merits - merits.mean(), *MERIT_RANGE)
+    earned += SEED_SPREAD * rng.uniform(-1, 1, count)
     are_equals = hero is None and count <= FEW_EQUALS
-    shares = np.exp(earned / 3 if are_equals else earned) * np.sqrt(sharpness)
+    shares = np.exp(earned * EQUALS_EARN if are_equals else earned) * np.sqrt(resolution)
     least = np.full(count, 1 / EQUAL_WITHIN if are_equals else SMALLEST_SHARE)
-    most = (EQUAL_WITHIN if are_equals else LARGEST_SHARE) ** sharpness
+    most = (EQUAL_WITHIN if are_equals else LARGEST_SHARE) ** resolution
     if hero is not None:
         shares[hero] = hero_share(count)
-        least[hero] = 0.85
-        most = np.minimum(most, 0.68 * shares[hero] / shares)
-        most[hero] = 1.5
+        most = np.minimum(most, RUNNER_UP_SHARE * shares[hero] / shares)
+        least[hero], most[hero] = HERO_BOUNDS
     return Sizes(shares / shares.sum(), least, most, hero, are_equals)
 
 

@@ -12,6 +12,15 @@ FULL_TILT_FROM = 0.55  # a card that is less square than this tilts less, as in 
 HALF_TILT_AT = 5.0  # a photo that would lose this many times the tilt's weight by its tilt gets half of it
 LEAST_CONTACT = 0.05  # of a side; a neighbour that touches less of it hides nothing that matters
 MOST_HIDDEN = 0.35
+HERO_STAKE = 2.0  # lifts the hero above photos that have as much to lose
+
+# A tilted edge reaches twice its mean depth at one end, so a crop allows for this much more than the mean.
+WEDGE_ALLOWANCE = 0.4
+# In overlaps: how far a card reaches past the canvas's edge, and past a seam.
+PAST_THE_EDGE, PAST_A_SEAM = 0.15, 0.6
+BLEND_KEEPS = 0.25  # of the overlap: a blended card shows in part of what its neighbour covers
+PRINT_INTRUSION = 0.7  # of its wedge: how deep a print lies on its neighbour
+MOST_PRINT_SHRINK = 0.3  # of its cell, at each side
 
 
 def tilted_cards(problem: Problem, cells: np.ndarray) -> np.ndarray:
@@ -25,10 +34,11 @@ def tilted_cards(problem: Problem, cells: np.ndarray) -> np.ndarray:
     _, whole_costs = problem.native.fit_crops(upright_poses(cells, problem.aspects), np.zeros_like(cells))
     _, buried_costs = _covering_cards(problem, cells, tilts, contact > LEAST_CONTACT)
     at_stake = np.maximum(buried_costs - whole_costs, 0)
-    layers = ranks(at_stake + 2 * problem.targets["wish"]["centre_pull"])
+    layers = ranks(at_stake + HERO_STAKE * problem.targets["wish"]["centre_pull"])
     lies_under = (contact > LEAST_CONTACT) & ((layers > layers[:, None, None]) | (problem.look.seam > 0))
     _, layered_costs = _covering_cards(problem, cells, tilts, lies_under)
-    tilts = tilts / (1 + np.maximum(layered_costs - whole_costs, 0) / (HALF_TILT_AT * problem.objective.tilt + 1e-9))
+    still_at_stake = np.maximum(layered_costs - whole_costs, 0)
+    tilts = tilts / (1 + still_at_stake / (HALF_TILT_AT * problem.objective.tilt + 1e-9))
 
     poses, _ = _covering_cards(problem, cells, tilts, lies_under)
     poses["angle"] = tilts * alternating(contact.sum(1), centres(cells), problem.seed)
@@ -62,14 +72,13 @@ def _covering_cards(
     if look.on_backdrop:
         # Prints need not cover their cells. They give way at the canvas's edge, where their corners must stay inside.
         frames = look.frame + look.caption_band * np.array([0, 0, 0, 1])
-        overhang = np.maximum(-frames - wedges * on_edge, -0.3 * for_sides(sizes(cells)))
-        intrusion = 0.7 * wedges
-        past_canvas = 0 * wedges
+        overhang = np.maximum(-frames - wedges * on_edge, -MOST_PRINT_SHRINK * for_sides(sizes(cells)))
+        intrusion = PRINT_INTRUSION * wedges
+        past_canvas = np.zeros_like(wedges)
     else:
-        overhang = wedges + np.where(on_edge, look.bleed + 0.15 * look.overlap, 0.6 * look.overlap)
-        # A tilted edge reaches twice its mean depth at one end, so the crop allows for more than the mean.
-        intrusion = overhang + 0.4 * wedges + look.frame - (look.overlap / 4 if look.seam else 0)
-        past_canvas = overhang + 0.4 * wedges
+        overhang = wedges + np.where(on_edge, look.bleed + PAST_THE_EDGE * look.overlap, PAST_A_SEAM * look.overlap)
+        past_canvas = overhang + WEDGE_ALLOWANCE * wedges
+        intrusion = past_canvas + look.frame - (BLEND_KEEPS * look.overlap if look.seam else 0)
 
     from_neighbours = (intrusion[:, OPPOSITE_SIDES].T * lies_under).max(-1)
     covered = np.where(lies_under.any(-1), from_neighbours + intrusion - look.frame, 0).clip(0)

@@ -128,6 +128,7 @@ class Environment:
 
 
 def _facts_of(problem: Problem) -> list[float]:
+    """Each is scaled to lie between about -2 and 2."""
     look, count = problem.look, len(problem.photos)
     card_side = math.sqrt(math.prod(look.canvas) / count)
     facts = {
