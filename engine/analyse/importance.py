@@ -31,12 +31,13 @@ LEAST_PERSON_MASS = 4.0
 LEAST_TEXT_MASS = 4.0
 
 FAINT = 0.04
-FACE_LEVEL = 0.15  # the cells above this make up a face
+BLOB_LEVEL = 0.15  # the cells above this make up a face or a line of text
 SURE_FACE = 0.6  # a face that reaches this is never cut
 SURE_PERSON = 0.3  # an animal's face can pass for a human one, but the person map does not reach this there
-# One or two photos have no other layout to turn to, and are cropped hard. So there the doubtful heads bind too.
+# One or two photos have no other layout to turn to, and are cropped hard. So doubtful heads and clear text bind too.
 FEW_PHOTOS = 2
-POSSIBLE_HEAD = 0.2
+SURE_TEXT = 0.85
+POSSIBLE_HEAD = 0.1
 CROWD_FROM = 3  # faces
 SMALL_FACE, CLOSE_UP = 12.0, 40.0  # map cells
 
@@ -115,13 +116,14 @@ def weigh(maps: np.ndarray) -> Importance:
     suspected_heads = _suspected(heads, is_social)
     suspected_people = _suspected(people, is_social)
     room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
+    text_boxes = [_sure_boxes(own, SURE_TEXT, LEAST_TEXT_MASS) for own in text] if len(maps) <= FEW_PHOTOS else None
     whole = np.ones_like(subjects)
     regions = {
         "subject": Region(subjects, subject_cost * _over_total(subjects, LEAST_SUBJECT_MASS)),
         "face": Region(faces, FACE_COST * _over_nearby(faces, LEAST_FACE_MASS), kinds.face_boxes),
         "head": Region(heads, HEAD_COST * outline_share * _over_nearby(suspected_heads, LEAST_HEAD_MASS)),
         "person": Region(people, PERSON_COST * outline_share * _over_nearby(suspected_people, LEAST_PERSON_MASS)),
-        "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS)),
+        "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS), text_boxes),
         "room": Region(room, ROOM_COST * _over_total(room, LEAST_SUBJECT_MASS)),
         "crowd": _crowds(heads, kinds),
         "frame": Region(whole, FRAME_COST * _over_total(whole, 1)),
@@ -132,7 +134,10 @@ def weigh(maps: np.ndarray) -> Importance:
 def _kinds_of(maps: dict[str, np.ndarray]) -> Kinds:
     subjects, faces = maps["subject"], maps["face"]
     has_people = maps["person"].max((1, 2)) >= SURE_PERSON
-    face_boxes = [_sure_faces(face_map * is_human) for face_map, is_human in zip(faces, has_people, strict=True)]
+    face_boxes = [
+        _sure_boxes(face_map * is_human, SURE_FACE, LEAST_FACE_MASS)
+        for face_map, is_human in zip(faces, has_people, strict=True)
+    ]
     face_counts = np.array([len(boxes) for boxes in face_boxes])
     is_portrait = np.interp(_mass(faces), (SMALL_FACE, CLOSE_UP), (0, 1)) * (face_counts == 1)
     certainty = _mass(subjects * subjects) / (_mass(subjects) + TINY_SUBJECT)
@@ -145,7 +150,9 @@ def _crowds(heads: np.ndarray, kinds: Kinds) -> Region:
     """The rows of a group photo that have heads in them."""
     rows = np.broadcast_to(_AROUND @ heads.sum(2, keepdims=True), heads.shape)
     costs = CROWD_COST * np.minimum(kinds.face_counts, MOST_IN_A_CROWD) * kinds.is_group
-    boxes = list(map(_crowd_box, heads, kinds.face_counts)) if len(heads) <= FEW_PHOTOS else None
+    # In a close portrait there is nobody else to miss, and binding its hair would only call for a blur.
+    face_counts = kinds.face_counts * (kinds.is_portrait == 0)
+    boxes = list(map(_crowd_box, heads, face_counts)) if len(heads) <= FEW_PHOTOS else None
     return Region(rows, costs[:, None, None] * _over_total(rows, 1), boxes)
 
 
@@ -154,9 +161,9 @@ def _between(at_zero: float, at_one: float, shares: np.ndarray) -> np.ndarray:
     return (at_zero + shares * (at_one - at_zero))[:, None, None]
 
 
-def _sure_faces(face_map: np.ndarray) -> np.ndarray:
-    blobs = _native.find_blobs(face_map, FACE_LEVEL)
-    sure = blobs[(blobs["peak"] >= SURE_FACE) & (blobs["mass"] >= LEAST_FACE_MASS)]
+def _sure_boxes(one_map: np.ndarray, least_peak: float, least_mass: float) -> np.ndarray:
+    blobs = _native.find_blobs(one_map, BLOB_LEVEL)
+    sure = blobs[(blobs["peak"] >= least_peak) & (blobs["mass"] >= least_mass)]
     return np.ascontiguousarray(sure["box"]).view(np.float32).reshape(-1, 4)
 
 
@@ -167,12 +174,12 @@ def _suspected(maps: np.ndarray, is_social: np.ndarray) -> np.ndarray:
 
 
 def _crowd_box(heads: np.ndarray, sure_faces: int) -> np.ndarray:
-    """[0 or 1, 4]: around all that may be a head in a group. In a crowd it spans the photo."""
+    """[0 or 1, 4]: around all that may be a head, in a photo that has a face. In a crowd it spans the photo."""
     rows, columns = np.nonzero(heads > POSSIBLE_HEAD)
-    if sure_faces < 2 or not len(rows):
+    if not sure_faces or not len(rows):
         return np.empty((0, 4))
     left, right = (0, MAP_SIDE) if sure_faces >= CROWD_FROM else (columns.min(), columns.max() + 1)
-    return np.array([[left, rows.min() + 0.5, right, rows.max() + 0.5 + 1e-3]]) / MAP_SIDE
+    return np.array([[left, rows.min(), right, rows.max() + 1]]) / MAP_SIDE
 
 
 def _mass(maps: np.ndarray) -> np.ndarray:
