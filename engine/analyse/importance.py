@@ -10,7 +10,7 @@ from collage_engine.runtime.shapes import MAP_SIDE, MAPS
 
 # The cost of losing all of each, in the objective's units.
 SUBJECT_COST = 700.0
-BODY_COST = 150.0  # of the subject, where that is a group or a close portrait: their heads are priced apart
+BODY_COST = 200.0  # of the subject, where that is a group or a close portrait: their heads are priced apart
 FACE_COST = 250.0  # of each face, the doubtful ones too
 HEAD_COST = 110.0  # of each head, with its hair and some room
 PERSON_COST = 160.0  # of each person's head and shoulders
@@ -45,7 +45,7 @@ SMALL_FACE, CLOSE_UP = 12.0, 40.0  # map cells
 DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
 TINY_SUBJECT = 3.0  # map cells: a subject as small as this is doubted, however high its values
 CALM, BUSY = 11.0, 33.0  # map cells of gaze off the subject
-BUSY_SUBJECT_SHARE = 0.25  # of its cost: in a busy photo, the subject is one thing among many
+BUSY_SUBJECT_SHARE = 0.4  # of its cost: in a busy photo, the subject is one thing among many
 PORTRAIT_OUTLINE = 0.4  # of the costs of head and shoulders: a close portrait bears a trim of its hair or its arms
 GROUP_ZOOM = 0.1  # a group may have more faces than were found, so it gains less by zooming
 

@@ -26,7 +26,7 @@ from collage_engine.layout.record import FIRM_AREAS
 from collage_engine.options import Options
 from collage_engine.runtime.backends.base import Buffer
 
-FIRMNESS_OF_PORTRAITS = 30.0
+FIRMNESS_OF_PORTRAITS = 60.0
 OWN_SHAPE = 0.01  # in the log of the aspect
 GROUP_TO_CROWD = (1, 4)  # faces
 CROWD_TILT = 0.4  # of the typical tilt

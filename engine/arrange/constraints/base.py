@@ -13,7 +13,7 @@ from collage_engine.layout.photo import StoredPhoto
 from collage_engine.options import Options
 
 # How much more it costs to leave the bounds of an area that the caller asked for.
-FIRM = 250.0
+FIRM = 400.0
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,18 @@ ON_THE_EDGE = 1e-5
 
 class Tiles(Style):
     name = "tiles"
-    objective = Objective(near_miss=1.2, subject_size=16.0)
+    # A tile cannot give way as a free card can, so its size and shape must yield more to its crop.
+    objective = Objective(
+        cut=6000.0,
+        extension=4000.0,
+        subject_size=22.0,
+        area=0.7,
+        area_bounds=15.0,
+        shape=0.2,
+        sliver=100.0,
+        centre=1.5,
+        near_miss=1.2,
+    )
     options = ("gap", "corner", "shadow", "grid")
 
     def look(self, options: Options, page: Page, count: int) -> Look:
