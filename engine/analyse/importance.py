@@ -15,7 +15,8 @@ FACE_COST = 250.0  # of each face, the doubtful ones too
 HEAD_COST = 110.0  # of each head, with its hair and some room
 PERSON_COST = 160.0  # of each person's head and shoulders
 TEXT_COST = 110.0  # of each piece of text
-ROOM_COST = 60.0  # of the space around the subject and the heads, where a map may have missed a tail or a hat
+ROOM_COST = 15.0  # of the space around the subject and the heads
+TRACE_COST = 120.0  # of all traces of a subject: where the network misses a tail or a second bird, it still leaves one
 CROWD_COST = 80.0  # for each head of a group: the rows that they are in may hold more, which the maps missed
 MOST_IN_A_CROWD = 6
 FRAME_COST = 1.0  # of the whole photo, so that nothing is hidden for no reason
@@ -30,6 +31,7 @@ LEAST_HEAD_MASS = 1.5
 LEAST_PERSON_MASS = 4.0
 LEAST_TEXT_MASS = 4.0
 
+FAINTEST_TRACE = 0.002
 FAINT = 0.04
 BLOB_LEVEL = 0.15  # the cells above this make up a face or a line of text
 SURE_FACE = 0.6  # a face that reaches this is never cut
@@ -117,6 +119,7 @@ def weigh(maps: np.ndarray) -> Importance:
     suspected_people = _suspected(people, is_social)
     room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
     text_boxes = [_sure_boxes(own, SURE_TEXT, LEAST_TEXT_MASS) for own in text] if len(maps) <= FEW_PHOTOS else None
+    traces = np.sqrt(np.maximum(maps[:, MAPS.index("subject")] - FAINTEST_TRACE, 0))
     whole = np.ones_like(subjects)
     regions = {
         "subject": Region(subjects, subject_cost * _over_total(subjects, LEAST_SUBJECT_MASS)),
@@ -125,6 +128,7 @@ def weigh(maps: np.ndarray) -> Importance:
         "person": Region(people, PERSON_COST * outline_share * _over_nearby(suspected_people, LEAST_PERSON_MASS)),
         "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS), text_boxes),
         "room": Region(room, ROOM_COST * _over_total(room, LEAST_SUBJECT_MASS)),
+        "trace": Region(traces, TRACE_COST * outline_share * _over_total(traces, LEAST_SUBJECT_MASS)),
         "crowd": _crowds(heads, kinds),
         "frame": Region(whole, FRAME_COST * _over_total(whole, 1)),
     }

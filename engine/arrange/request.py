@@ -29,7 +29,7 @@ from collage_engine.runtime.backends.base import Buffer
 FIRMNESS_OF_PORTRAITS = 60.0
 OWN_SHAPE = 0.01  # in the log of the aspect
 GROUP_TO_CROWD = (1, 4)  # faces
-CROWD_TILT = 0.4  # of the typical tilt
+CROWD_TILT = 0.45  # of the typical tilt
 LONE_COMPOSITION = 100.0  # how much more a lone photo's composition counts, as the crop is then the whole collage
 ASKED_TILT_WEIGHT = 0.6  # for each degree
 WHOLE_AREA_BOUNDS = (0.6, 1.8)  # in equal shares

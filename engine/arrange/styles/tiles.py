@@ -28,7 +28,7 @@ class Tiles(Style):
     objective = Objective(
         cut=6000.0,
         extension=4000.0,
-        subject_size=22.0,
+        subject_size=23.0,
         area=0.7,
         area_bounds=15.0,
         shape=0.2,
