@@ -168,7 +168,8 @@ HOST_DEVICE CardPrice price_card(const Scene& scene, const Plate* plates, int ca
   const float squareness =
       lesser(window.half_width, window.half_height) / greater(window.half_width, window.half_height);
   const float wanted_tilt = photo.tilt * lesser(squareness / kFullTiltFrom, 1.f);
-  costs.tilt = weights.tilt * squared((fabsf(plate.angle) - wanted_tilt) / (scene.rules.tilt + 1e-6f));
+  costs.tilt =
+      weights.tilt * photo.tilt_firmness * squared((fabsf(plate.angle) - wanted_tilt) / (scene.rules.tilt + 1e-6f));
 
   if (scene.mask)
     costs.outside = weights.outside * share_outside_mask(scene, plate.framed) * card_area / squared(scene.card_side);

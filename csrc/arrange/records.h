@@ -64,10 +64,11 @@ struct KeptBoxes {
 struct Target {
   Wish wish;
   double aspect;
-  float tilt;          // the size of the angle that it should have
-  float zoom_reward;   // from 0 for a scene to 1 for one clear subject
-  float least_zoom;    // the tightest crop's side over the largest crop's
-  int32_t may_extend;  // whether the crop may reach outside the photo, for the sake of the kept boxes
+  float tilt;           // the size of the angle that it should have
+  float tilt_firmness;  // scales the cost of another angle
+  float zoom_reward;    // from 0 for a scene to 1 for one clear subject
+  float least_zoom;     // the tightest crop's side over the largest crop's
+  int32_t may_extend;   // whether the crop may reach outside the photo, for the sake of the kept boxes
   float colour[3];
   KeptBoxes kept;
   float crop_scores[kCropSizes][kCropPositions][kCropSizes][kCropPositions];  // height, y, width, x; the best is 0

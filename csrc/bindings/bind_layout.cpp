@@ -49,6 +49,7 @@ void check_target(const Target& photo) {
   require_sane<float>(&photo.crop_scores, 1, "a crop score");
   require_sane<float>(&photo.colour, 1, "a colour");
   require_sane<float>(&photo.tilt, 1, "a tilt");
+  require_sane<float>(&photo.tilt_firmness, 1, "a tilt's firmness");
   require_sane<float>(&photo.zoom_reward, 1, "a zoom's reward");
   require(is_length(photo.aspect), "an aspect", "is out of range");
   require(std::abs(photo.wish.log_aspect) < 20 && std::abs(photo.wish.log_area) < 40, "a wish", "is out of range");
@@ -217,7 +218,8 @@ void declare_records(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Pose, x, y, width, height, angle, layer, photo_width, crop_x, crop_y);
   PYBIND11_NUMPY_DTYPE(Wish, log_aspect, log_area, least_log_area, most_log_area, firmness, centre_pull);
   PYBIND11_NUMPY_DTYPE(KeptBoxes, left, top, right, bottom, weight);
-  PYBIND11_NUMPY_DTYPE(Target, wish, aspect, tilt, zoom_reward, least_zoom, may_extend, colour, kept, crop_scores);
+  PYBIND11_NUMPY_DTYPE(Target, wish, aspect, tilt, tilt_firmness, zoom_reward, least_zoom, may_extend, colour, kept,
+                       crop_scores);
   PYBIND11_NUMPY_DTYPE(Rules, width, height, bleed, gap, frame, caption_band, overlap, tilt, log_area_scale,
                        stay_inside, may_crop, may_extend, blends);
   PYBIND11_NUMPY_DTYPE(CardPrice, costs, total, visible_area);

@@ -79,6 +79,7 @@ class Importance:
     regions: dict[str, Region]
     zoom_rewards: np.ndarray  # [N]: from 0 for a scene to 1 for one clear subject
     people: np.ndarray  # [N]: how many faces were found
+    is_simple: np.ndarray  # [N]: from 0 for a group or a busy scene, where people may be at any edge, to 1
 
     @property
     def costs(self) -> np.ndarray:
@@ -132,7 +133,9 @@ def weigh(maps: np.ndarray) -> Importance:
         "crowd": _crowds(heads, kinds),
         "frame": Region(whole, FRAME_COST * _over_total(whole, 1)),
     }
-    return Importance(regions, kinds.has_subject * np.where(kinds.is_group, GROUP_ZOOM, 1), kinds.face_counts)
+    zoom_rewards = kinds.has_subject * np.where(kinds.is_group, GROUP_ZOOM, 1)
+    is_simple = np.maximum(kinds.is_calm, kinds.is_portrait) * ~kinds.is_group
+    return Importance(regions, zoom_rewards, kinds.face_counts, is_simple)
 
 
 def _kinds_of(maps: dict[str, np.ndarray]) -> Kinds:

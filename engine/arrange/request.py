@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from collage_engine.analyse.album import Photo
-from collage_engine.analyse.importance import Importance, weigh
+from collage_engine.analyse.importance import FEW_PHOTOS, Importance, weigh
 from collage_engine.analyse.products import Download
 from collage_engine.arrange import styles
 from collage_engine.arrange.constraints import CONSTRAINTS
@@ -30,9 +30,13 @@ FIRMNESS_OF_PORTRAITS = 60.0
 OWN_SHAPE = 0.01  # in the log of the aspect
 GROUP_TO_CROWD = (1, 4)  # faces
 CROWD_TILT = 0.45  # of the typical tilt
+EDGE_CELLS = 2  # of a map: about what a tilt hides
+USUAL_EDGE_COST = 45.0
+FIRMEST_TILT = 6.0
 LONE_COMPOSITION = 100.0  # how much more a lone photo's composition counts, as the crop is then the whole collage
 ASKED_TILT_WEIGHT = 0.6  # for each degree
 WHOLE_AREA_BOUNDS = (0.6, 1.8)  # in equal shares
+FEW_CUT, FEW_EXTENSION = 4000.0, 700.0  # the weights of those terms among few photos
 WHOLE_BLANK = 30.0  # the least weight of blank, where whole photos are packed
 
 
@@ -73,8 +77,9 @@ def make_request(
         stored = with_products(stored, photos, download)
     targets = make_targets(stored, look.tilt, options.crop is True, rng)
     _limit_zooms(targets, page)
-    if options.tilt is None:  # a crowd has faces up to its edges, which a tilt would hide
-        targets["tilt"] *= np.interp(importance.people, GROUP_TO_CROWD, (1, CROWD_TILT))
+    maps = np.array([photo.importance_map() for photo in stored])
+    if look.tilt and options.tilt is None:
+        _wish_for_tilts(targets, maps, importance)
     if look.may_crop:
         qualities = np.array([photo.analysis.quality for photo in photos])
         # In a shape, a large print would hide the outline, so none is featured unasked.
@@ -88,7 +93,6 @@ def make_request(
         constraint.shape(targets)
     if look.seam and sizes_matter(targets):
         settings[FIRM_AREAS] = 1.0
-    maps = np.array([photo.importance_map() for photo in stored])
     problem = Problem(stored, targets, maps, look, _objective(style, look, options, count), constraints, seed)
     miniatures = [photo.analysis.miniature for photo in photos]
     return Request(problem, style, page, options.steps, inputs, importance, miniatures, settings)
@@ -100,6 +104,18 @@ def _limit_zooms(targets: np.ndarray, page: Page) -> None:
     # If it already has the page's shape, it needs no crop.
     if len(targets) == 1 and abs(math.log(targets["aspect"][0] / page.ratio)) < OWN_SHAPE:
         targets["least_zoom"] = 1
+
+
+def _wish_for_tilts(targets: np.ndarray, maps: np.ndarray, importance: Importance) -> None:
+    """A crowd has faces up to its edges, so it tilts less. A simple photo holds its tilt, whatever lies at its edges.
+
+    The photos with the most at their edges lie on top, and theirs are the tilts that show. If they gave way, the
+    collage would look like a crooked grid.
+    """
+    targets["tilt"] *= np.interp(importance.people, GROUP_TO_CROWD, (1, CROWD_TILT))
+    at_edges = maps.sum((1, 2)) - maps[:, EDGE_CELLS:-EDGE_CELLS, EDGE_CELLS:-EDGE_CELLS].sum((1, 2))
+    firmness = np.clip(at_edges / USUAL_EDGE_COST, 1, FIRMEST_TILT)
+    targets["tilt_firmness"] = 1 + (firmness - 1) * importance.is_simple
 
 
 def _wish_for_sizes(targets: np.ndarray, look: Look, sizes: Sizes, people: np.ndarray) -> None:
@@ -122,6 +138,8 @@ def _objective(style: Style, look: Look, options: Options, count: int) -> Object
     objective = style.objective
     if count == 1:
         objective = replace(objective, composition=objective.composition * LONE_COMPOSITION)
+    if count <= FEW_PHOTOS:  # with no other layout to turn to, a blur is the lesser harm much sooner
+        objective = replace(objective, cut=FEW_CUT, extension=FEW_EXTENSION)
     if not look.may_crop:
         objective = replace(objective, blank=max(objective.blank, WHOLE_BLANK))
     if options.tilt:  # a tilt that was asked for must outweigh the wedges that it hides, which grow with it

@@ -38,7 +38,8 @@ def tilted_cards(problem: Problem, cells: np.ndarray) -> np.ndarray:
     lies_under = (contact > LEAST_CONTACT) & ((layers > layers[:, None, None]) | (problem.look.seam > 0))
     _, layered_costs = _covering_cards(problem, cells, tilts, lies_under)
     still_at_stake = np.maximum(layered_costs - whole_costs, 0)
-    tilts = tilts / (1 + still_at_stake / (HALF_TILT_AT * problem.objective.tilt + 1e-9))
+    tilt_weights = problem.objective.tilt * problem.targets["tilt_firmness"]
+    tilts = tilts / (1 + still_at_stake / (HALF_TILT_AT * tilt_weights + 1e-9))
 
     poses, _ = _covering_cards(problem, cells, tilts, lies_under)
     poses["angle"] = tilts * alternating(contact.sum(1), centres(cells), problem.seed)

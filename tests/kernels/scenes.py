@@ -71,6 +71,7 @@ def busy_scene(rng, count, canvas=CANVAS, **rules):
     scene.maps *= 40 * rng.random(scene.maps.shape, np.float32) ** 3
     targets = scene.targets
     targets["tilt"] = scene.rules["tilt"]
+    targets["tilt_firmness"] = 1
     targets["zoom_reward"] = rng.random(count)
     targets["colour"] = rng.uniform(0, 0.25, (count, 3))
     scores = targets["crop_scores"]

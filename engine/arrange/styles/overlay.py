@@ -15,7 +15,7 @@ from collage_engine.errors import OptionError
 from collage_engine.layout.page import Page
 from collage_engine.options import Options
 
-TILT = 6.4  # degrees
+TILT = 6.0  # degrees
 # In sides of an average card.
 FRAME = 0.024
 SHADOW = 0.075
