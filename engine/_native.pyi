@@ -115,7 +115,7 @@ class Board:
     def cost(self) -> float: ...
     @property
     def moves_priced(self) -> int: ...
-    def observe(self, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def observe(self, probes: np.ndarray, *, launch: Launch = ...) -> tuple[np.ndarray, np.ndarray]:
         """[N] of CARD_FEATURES, with the gains of one MOVE's amounts; and [N, N], who covers whom."""
 
     def attempt(self, moves: np.ndarray, least_gain: float = 0) -> np.ndarray:

@@ -126,10 +126,6 @@ class Run:
         for name, value in figures.items():
             self._figures[name].append(value)
 
-    def show(self, name: str, pictures: np.ndarray) -> None:
-        if self._curves:
-            self._curves.add_images(name, pictures, self.epoch, dataformats="NHWC")
-
     def finish(self, part: nn.Module | None = None, **facts: Any) -> None:
         """Writes the checkpoint of the network, or of that part of it."""
         if self._curves:

@@ -62,6 +62,7 @@ void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t 
     if (done % moves_between_repricings == 0) board.reprice();
   }
   first.set_strictness(strictness);
+  first.count_moves(board.moves_priced() - first.moves_priced());
   if (first.cost() < board.cost()) board = first;
   board.set_strictness(1);
   board.reprice();

@@ -37,6 +37,7 @@ class Board {
   Nearby nearby(int card) const { return {nearby_[card].data(), int(nearby_[card].size())}; }
   double cost() const { return cost_; }  // of all the cards together
   long moves_priced() const { return moves_priced_; }
+  void count_moves(long priced_on_a_copy) { moves_priced_ += priced_on_a_copy; }
 
  private:
   // What was there before the changes of one attempt, to put back if they are not kept.
@@ -104,6 +105,6 @@ struct CardFeatures {
 };
 
 // `covering` [count, count] gets the share of each card, by row, that each card above it overlaps.
-void observe(Board& board, const Move& probes, CardFeatures* features, float* covering);
+void observe(Board& board, const Move& probes, CardFeatures* features, float* covering, int threads);
 
 }  // namespace collage

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arrange/board.h"
+#include "parallel.h"
 
 namespace collage {
 namespace {
@@ -99,17 +100,27 @@ void see_card(const Board& board, int card, CardFeatures& features) {
 
 }  // namespace
 
-void observe(Board& board, const Move& probes, CardFeatures* features, float* covering) {
+void observe(Board& board, const Move& probes, CardFeatures* features, float* covering, int threads) {
   const int count = board.scene().count;
   board.reprice();
   std::fill_n(covering, size_t(count) * count, 0.f);
-  for (int card = 0; card < count; ++card) {
-    features[card] = {};
-    see_gains(board, card, probes, features[card]);
-    see_hidden_importance(board, card, features[card]);
-    see_neighbours(board, card, features[card], covering + size_t(card) * count);
-    see_card(board, card, features[card]);
-  }
+
+  // Each share of the cards is probed on a copy. Their number is fixed, so the result does not depend on the threads.
+  constexpr int kCardsAShare = 32;
+  const int shares = 2 + count / kCardsAShare;
+  std::atomic<long> moves_priced{0};
+  parallel_for(shares, threads, [&](size_t share) {
+    Board copy = board;
+    for (int card = int(share); card < count; card += shares) {
+      features[card] = {};
+      see_gains(copy, card, probes, features[card]);
+      see_hidden_importance(copy, card, features[card]);
+      see_neighbours(copy, card, features[card], covering + size_t(card) * count);
+      see_card(copy, card, features[card]);
+    }
+    moves_priced += copy.moves_priced() - board.moves_priced();
+  });
+  board.count_moves(moves_priced);
 }
 
 }  // namespace collage

@@ -162,7 +162,7 @@ Table<float> estimate_cells(const GridSearch& search, const Table<float>& table)
   return costs;
 }
 
-py::tuple observe_board(Board& board, const Records<Move>& probe_record) {
+py::tuple observe_board(Board& board, const Records<Move>& probe_record, const Launch& launch) {
   const Move probes = the_record(probe_record, "probes");
   const py::ssize_t count = board.scene().count;
   Records<CardFeatures> features(count);
@@ -171,7 +171,7 @@ py::tuple observe_board(Board& board, const Records<Move>& probe_record) {
   float* covering_data = covering.mutable_data();
   {
     py::gil_scoped_release unlocked;
-    observe(board, probes, feature_data, covering_data);
+    observe(board, probes, feature_data, covering_data, launch.threads);
   }
   return py::make_tuple(features, covering);
 }
@@ -282,7 +282,7 @@ void bind_layout_kernels(py::module_& module) {
                       require(is_length(strictness), "strictness", "is out of range");
                       board.set_strictness(strictness);
                     })
-      .def("observe", observe_board, "probes"_a)
+      .def("observe", observe_board, "probes"_a, py::kw_only(), "launch"_a = Launch{})
       .def("attempt", attempt_moves, "moves"_a, "least_gain"_a = 0)
       .def("anneal", anneal_board, "sizes"_a, "moves"_a, "temperatures"_a, "scales"_a, "seed"_a, "strictness"_a = 1)
       .def("cut_depths", cut_depths)

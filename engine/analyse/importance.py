@@ -121,6 +121,7 @@ def weigh(maps: np.ndarray) -> Importance:
     room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
     text_boxes = [_sure_boxes(own, SURE_TEXT, LEAST_TEXT_MASS) for own in text] if len(maps) <= FEW_PHOTOS else None
     traces = np.sqrt(np.maximum(maps[:, MAPS.index("subject")] - FAINTEST_TRACE, 0))
+    trace_cost = _between(0, TRACE_COST, np.minimum(_mass(subjects) / LEAST_SUBJECT_MASS, 1))
     whole = np.ones_like(subjects)
     regions = {
         "subject": Region(subjects, subject_cost * _over_total(subjects, LEAST_SUBJECT_MASS)),
@@ -129,7 +130,7 @@ def weigh(maps: np.ndarray) -> Importance:
         "person": Region(people, PERSON_COST * outline_share * _over_nearby(suspected_people, LEAST_PERSON_MASS)),
         "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS), text_boxes),
         "room": Region(room, ROOM_COST * _over_total(room, LEAST_SUBJECT_MASS)),
-        "trace": Region(traces, TRACE_COST * outline_share * _over_total(traces, LEAST_SUBJECT_MASS)),
+        "trace": Region(traces, trace_cost * outline_share * _over_total(traces, LEAST_SUBJECT_MASS)),
         "crowd": _crowds(heads, kinds),
         "frame": Region(whole, FRAME_COST * _over_total(whole, 1)),
     }

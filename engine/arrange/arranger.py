@@ -1,7 +1,12 @@
 """The stage's entry point: the first cards, the agent, AutoCrop, a short search, and the last repairs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
+import numpy as np
+
+from collage_engine import _native
 from collage_engine.arrange.agent.environment import Environment
 from collage_engine.arrange.agent.episode import play
 from collage_engine.arrange.agent.policy import GreedyPolicy, environment_hash
@@ -14,7 +19,9 @@ from collage_engine.arrange.styles.blend import Blend
 from collage_engine.arrange.styles.overlay import Overlay
 from collage_engine.arrange.styles.prints import Prints
 from collage_engine.errors import ModelError
+from collage_engine.layout.geometry import UNIT_BOX
 from collage_engine.runtime.backends.base import Backend
+from collage_engine.runtime.cores import Cores
 from collage_engine.runtime.manifest import Models
 from collage_engine.runtime.timing import Stopwatch
 
@@ -45,19 +52,20 @@ class Arranger:
             return [Solution(request, [("start", poses)]) for request, poses in zip(requests, starts, strict=True)]
 
         miniatures = [request.miniatures for request in requests]
-        environment = Environment(problems, starts, miniatures, style.actions, self._scorer)
+        environment = Environment(problems, starts, miniatures, style.actions, self._scorer, threads)
         history = [("start", environment.poses())]
         if steps:
             policy = GreedyPolicy(self._backend, len(problems))
             for step, _ in enumerate(play(environment, policy, steps, environment.rate()), 1):
                 history.append((f"step {step}", environment.poses()))
-        rating = environment.rate(autocrop=steps > 0)
-        results = []
-        for problem, board in zip(problems, environment.boards, strict=True):
-            # The start is left as it is, unless a wish needs the search.
-            if steps or problem.violation(board.poses):
-                board = polish(problem, board.poses, style)
-            results.append(repair(problem, board, faces=steps > 0))
+
+        # AutoCrop seldom trims, so the whole canvas is finished on another thread while the network rates the views.
+        _, placed = history[-1]
+        jobs: list[Callable[[], Any]] = [partial(environment.rate, autocrop=steps > 0)]
+        jobs += [partial(_finished, request, poses) for request, poses in zip(requests, placed, strict=True)]
+        rating, *results = Cores(threads).map(lambda job: job(), jobs)
+        for row in np.flatnonzero((rating.views != UNIT_BOX).any(-1)).tolist():
+            results[row] = _finished(requests[row], environment.boards[row].poses)
         history.append(("result", results))
         watch.lap("refine")
         return [
@@ -66,3 +74,12 @@ class Arranger:
             )
             for row, request in enumerate(requests)
         ]
+
+
+def _finished(request: Request, poses: np.ndarray) -> np.ndarray:
+    """With no steps, the start is left as it is, unless a wish needs the search."""
+    problem = request.problem
+    board = _native.Board(problem.native, poses)
+    if request.steps or problem.violation(poses):
+        board = polish(problem, poses, request.style)
+    return repair(problem, board, faces=request.steps > 0)

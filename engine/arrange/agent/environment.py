@@ -48,10 +48,12 @@ class Environment:
         miniatures: Sequence[Sequence[Buffer]],
         actions: Actions,
         scorer: Scorer,
+        threads: int = 1,
     ) -> None:
         self.problems = problems
         self.actions = actions
         self.scorer = scorer
+        self._launch = _native.Launch(threads)
         self.boards = [_native.Board(problem.native, poses) for problem, poses in zip(problems, starts, strict=True)]
         self._miniatures = [miniature for of_collage in miniatures for miniature in of_collage]
         self._may_swap = not any(problem.keeps_places for problem in problems)
@@ -74,7 +76,9 @@ class Environment:
     def observe(self, step: int, rating: Rating) -> Observation:
         probes = as_moves(self.amounts(step)[:, SINGLE_STEP])
         with self._strictness_of(step):
-            features, covering = zip(*(board.observe(probes) for board in self.boards), strict=True)
+            features, covering = zip(
+                *(board.observe(probes, launch=self._launch) for board in self.boards), strict=True
+            )
         self._facts[:, COLLAGE_FACTS.index("progress")] = step % HORIZON / HORIZON
         cards = np.array([own.view(np.float32).reshape(len(own), -1) for own in features])
         return Observation(np.concatenate([self._facts, rating.features], -1), cards, np.array(covering))
