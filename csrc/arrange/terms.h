@@ -104,8 +104,9 @@ HOST_DEVICE float price_placing(const Terms& weights, const Rules& rules, const 
 
   // A card is a sliver past 2:1, unless the photo is that long itself: a panorama should lie along the page.
   constexpr float kSliverFrom = 0.7f;
-  const float too_wide = positive(card.log_aspect - greater(wish.log_aspect, kSliverFrom));
-  const float too_tall = positive(lesser(wish.log_aspect, -kSliverFrom) - card.log_aspect);
+  constexpr float kLongest = 2.1f;  // past 8:1, even a panorama is a sliver
+  const float too_wide = positive(card.log_aspect - clamp(wish.log_aspect, kSliverFrom, kLongest));
+  const float too_tall = positive(clamp(wish.log_aspect, -kLongest, -kSliverFrom) - card.log_aspect);
   costs.sliver = weights.sliver * (too_wide + too_tall) * lesser(too_wide + too_tall, 1.f);
   costs.shape = weights.shape * squared(card.log_aspect - wish.log_aspect / 2);
 

@@ -4,7 +4,7 @@ The grid search, the annealer, the agent and its trainer all price by this table
 Losing a hundredth of one subject costs about 7.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,6 +43,12 @@ class Objective:
     balance: float = 25.0  # colours that lean to one side
     blank: float = 0.0  # the area that no card covers, in average cards (eq. 5)
     blank_edge: float = 0.0  # the length of that area's edge, in sides of an average card
+
+    def for_whole_photos(self) -> "Objective":
+        """With no crop for the sizes to yield to, they count in full."""
+        return replace(
+            self, area=max(self.area, Objective.area), area_bounds=max(self.area_bounds, Objective.area_bounds)
+        )
 
     def weights(self) -> np.ndarray:
         """As the record that the native code takes."""

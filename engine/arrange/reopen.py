@@ -79,7 +79,8 @@ def reopen(layout: LayoutRecord) -> Reopened:
     targets["tilt"] = np.abs(poses["angle"])
     if not look.may_crop:
         _keep_whole(targets, poses)
-    return Reopened(layout.cards, style, Problem(photos, targets, maps, look, style.objective), poses, is_recropped)
+    objective = style.objective if look.may_crop else style.objective.for_whole_photos()
+    return Reopened(layout.cards, style, Problem(photos, targets, maps, look, objective), poses, is_recropped)
 
 
 def with_seams(layout: LayoutRecord) -> LayoutRecord:

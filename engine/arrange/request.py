@@ -141,7 +141,7 @@ def _objective(style: Style, look: Look, options: Options, count: int) -> Object
     if count <= FEW_PHOTOS:  # with no other layout to turn to, a blur is the lesser harm much sooner
         objective = replace(objective, cut=FEW_CUT, extension=FEW_EXTENSION)
     if not look.may_crop:
-        objective = replace(objective, blank=max(objective.blank, WHOLE_BLANK))
+        objective = replace(objective.for_whole_photos(), blank=max(objective.blank, WHOLE_BLANK))
     if options.tilt:  # a tilt that was asked for must outweigh the wedges that it hides, which grow with it
         objective = replace(objective, tilt=objective.tilt * options.tilt * ASKED_TILT_WEIGHT)
     return objective

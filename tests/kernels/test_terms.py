@@ -142,6 +142,9 @@ def test_tilt(scene):
     scene.targets["tilt"] = np.radians(5)
     assert cost(scene, "tilt", cards(degrees=(5, -5))) == about(0)
     assert cost(scene, "tilt", cards(degrees=(0, 5))) == about(1)
+    scene.targets["tilt_firmness"] = 3
+    assert cost(scene, "tilt", cards(degrees=(0, 5))) == about(3)
+    scene.targets["tilt_firmness"] = 1
     assert cost(scene, "tilt", cards(degrees=(-15, 5))) == about(4)
     assert cost(scene, "tilt", cards((0, 0, 0.5, 0.1), degrees=(0, 5))) < 0.5  # a long card should tilt less
 
