@@ -19,7 +19,7 @@ LEAST_VISIBLE = 0.1  # of what another photo showed before
 LOST_AREA = 70.0  # the cost of showing less of the photos than before, which looks like a hole; for an average card
 LARGEST_HOLE = 0.4  # of a removed photo's area; a way that leaves more blank is the last resort
 RAGGEDNESS = 2.0  # new blank between whole photos counts this many times more
-MOVED_CARD = 0.5  # the cost of moving a card at all
+MOVED_CARD = 2.0  # the cost of moving a card at all
 NEIGHBOURHOOD = 0.25  # cards this near to the edited one may move, in sides of an average card
 
 
