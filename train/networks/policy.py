@@ -82,10 +82,11 @@ class PolicyNetwork(nn.Module):
     ) -> Decision:
         tokens = self.read_card(cards)
         messages = self.message(functional.relu(tokens))
-        from_above = covering @ messages
-        from_below = covering.transpose(1, 2) @ messages
+        # Each is scaled before they are joined: in fp16, TensorRT cannot build a join of two bare products.
+        from_above = OVERLAP_GAIN * (covering @ messages)
+        from_below = OVERLAP_GAIN * (covering.transpose(1, 2) @ messages)
         thought, memory = self.lstm(self.read_collage(torch.cat([collage, messages.mean(1)], 1)).tanh(), memory)
-        heard = self.read_messages(OVERLAP_GAIN * torch.cat([from_above, from_below], 2))
+        heard = self.read_messages(torch.cat([from_above, from_below], 2))
         tokens = functional.relu(tokens + heard + 0.3 * self.broadcast(thought)[:, None])
 
         gains = cards[..., : 2 * KINDS]
