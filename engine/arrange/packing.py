@@ -53,10 +53,8 @@ def _kinds_of_packing(problem: Problem, has_firm_sizes: bool, threads: int) -> I
     look, aspects = problem.look, problem.aspects
     count = len(aspects)
     rng = np.random.default_rng(problem.seed)
-    # Photos of one size come out at one size, unless the caller asked for other sizes. Each is known by the first.
-    firsts: dict[tuple[int, int], int] = {}
-    twins = np.array([firsts.setdefault(photo.size, k) for k, photo in enumerate(problem.photos)])
-    twins = np.arange(count) if has_firm_sizes else twins
+    # Photos of one size come out at one size, unless the caller asked for other sizes.
+    twins = np.arange(count) if has_firm_sizes else _first_of_same_size(problem)
 
     wishes = problem.targets["wish"]
     areas = np.exp(wishes["log_area"].clip(wishes["least_log_area"], wishes["most_log_area"]).astype(float))
@@ -79,6 +77,12 @@ def _kinds_of_packing(problem: Problem, has_firm_sizes: bool, threads: int) -> I
         yield _trees(problem, twins, searches if count > MOST_TO_ENUMERATE else 1, threads)
     elif has_firm_sizes:
         yield shelves.stacked(heights, aspects, look, rng)
+
+
+def _first_of_same_size(problem: Problem) -> np.ndarray:
+    """[N]: for each photo, the index of the first one with its size in pixels."""
+    sizes = [photo.size for photo in problem.photos]
+    return np.array([sizes.index(size) for size in sizes])
 
 
 def _trees(problem: Problem, twins: np.ndarray, searches: int, threads: int) -> np.ndarray:

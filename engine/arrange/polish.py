@@ -20,7 +20,7 @@ FIRST_STRICTNESS, STRICTNESS = 3.0, 30.0  # how much more blank costs at the sta
 # from upright cards in another grid: those hide the least, and the search tilts the ones that can bear it.
 RESCUE_ROUNDS = 4
 RESCUE_MOVES_A_PHOTO = 300
-MOST_RESCUE_MOVES = 20_000
+LEAST_RESCUE_MOVES, MOST_RESCUE_MOVES = 2400, 20_000
 RESCUE_TEMPERATURES = (3.0, 0.1)
 RESCUE_SCALES = (2.0, 0.3)
 
@@ -41,11 +41,13 @@ def polish(problem: Problem, poses: np.ndarray, style: Style) -> _native.Board:
         return board
 
     best = search(poses, MOVES_A_PHOTO * count, TEMPERATURES, SCALES, problem.seed)
-    rescue_moves = min(RESCUE_MOVES_A_PHOTO * max(count, 8), MOST_RESCUE_MOVES)
+    wanted_moves = max(RESCUE_MOVES_A_PHOTO * count, LEAST_RESCUE_MOVES)
+    rescue_moves = min(wanted_moves, MOST_RESCUE_MOVES)
+    can_afford_a_fresh_start = wanted_moves <= MOST_RESCUE_MOVES
     for attempt in range(1, RESCUE_ROUNDS + 1):
         if not _needs_rescue(problem, best):
             break
-        begins_afresh = attempt % 2 == 0 and RESCUE_MOVES_A_PHOTO * count <= MOST_RESCUE_MOVES
+        begins_afresh = attempt % 2 == 0 and can_afford_a_fresh_start
         start = _upright_start(problem, style, attempt) if begins_afresh else best.poses
         rescued = search(start, rescue_moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt)
         best = min(best, rescued, key=lambda board: board.cost)

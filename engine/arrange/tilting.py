@@ -7,6 +7,7 @@ from collage_engine.arrange.problem import Problem
 from collage_engine.layout.geometry import OUTWARD, centres, for_sides, sizes
 
 OPPOSITE_SIDES = [2, 3, 0, 1]
+AXIS_ALONG_SIDE = [1, 0, 1, 0]  # the left and right sides run along y, and the top and bottom along x
 SAME_SEAM = 1e-5
 FULL_TILT_FROM = 0.55  # a card that is less square than this tilts less, as in csrc/arrange/price.h
 HALF_TILT_AT = 5.0  # a photo that would lose this many times the tilt's weight by its tilt gets half of it
@@ -58,9 +59,16 @@ def alternating(closeness: np.ndarray, places: np.ndarray, seed: int) -> np.ndar
 def _contact(cells: np.ndarray) -> np.ndarray:
     """[N, 4, N]: the share of each side of a cell that each other cell touches."""
     mine, theirs = cells[:, :, None], cells.T[None]
-    shared = np.minimum(mine[:, 2:], theirs[:, 2:]) - np.maximum(mine[:, :2], theirs[:, :2])
-    along_side = np.maximum(shared, 0)[:, [1, 0, 1, 0]] / for_sides(sizes(cells)[:, ::-1])[..., None]
-    return along_side * (np.abs(mine - theirs[:, OPPOSITE_SIDES]) < SAME_SEAM)
+    shared_starts = np.maximum(mine[:, :2], theirs[:, :2])
+    shared_ends = np.minimum(mine[:, 2:], theirs[:, 2:])
+    shared_lengths = np.maximum(shared_ends - shared_starts, 0)[:, AXIS_ALONG_SIDE]
+    is_on_same_seam = np.abs(mine - theirs[:, OPPOSITE_SIDES]) < SAME_SEAM
+    return shared_lengths / _side_lengths(cells)[..., None] * is_on_same_seam
+
+
+def _side_lengths(cells: np.ndarray) -> np.ndarray:
+    """[N, 4]: of the left, top, right and bottom side."""
+    return sizes(cells)[:, AXIS_ALONG_SIDE]
 
 
 def _covering_cards(
@@ -69,7 +77,8 @@ def _covering_cards(
     """The poses, still upright, and their crops' costs. `lies_under` [N, 4, N] says who covers each side of a card."""
     look = problem.look
     on_edge = np.abs(cells - (0, 0, *look.canvas)) < SAME_SEAM
-    wedges = for_sides(sizes(cells)[:, ::-1]) * np.sin(tilts)[:, None] / 2
+    # A tilted side leaves its cell's side by a wedge, which is this deep at its end.
+    wedges = _side_lengths(cells) * np.sin(tilts)[:, None] / 2
     if look.on_backdrop:
         # Prints need not cover their cells. They give way at the canvas's edge, where their corners must stay inside.
         frames = look.frame + look.caption_band * np.array([0, 0, 0, 1])
@@ -81,6 +90,7 @@ def _covering_cards(
         past_canvas = overhang + WEDGE_ALLOWANCE * wedges
         intrusion = past_canvas + look.frame - (BLEND_KEEPS * look.overlap if look.seam else 0)
 
+    # A side that lies under others loses what the deepest of them reaches in, and its own reach under them.
     from_neighbours = (intrusion[:, OPPOSITE_SIDES].T * lies_under).max(-1)
     covered = np.where(lies_under.any(-1), from_neighbours + intrusion - look.frame, 0).clip(0)
     boxes = cells + OUTWARD * overhang
