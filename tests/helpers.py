@@ -64,7 +64,7 @@ def encode_video(path, frames, codec="libx264", format=None, rate=10, options=No
     frames = list(frames)
     with av.open(str(path), "w", format=format) as container:
         stream = container.add_stream(codec, rate, options or {})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for name, value in {"pix_fmt": "yuv420p", "bit_rate": 4_000_000, "thread_count": 1, **settings}.items():
             setattr(stream.codec_context, name, value)
         for pixels in frames:

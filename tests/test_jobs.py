@@ -44,7 +44,7 @@ def write_dated(folder, dates):
         path.parent.mkdir(parents=True, exist_ok=True)
         exif = Image.Exif()
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"{taken:%Y:%m:%d %H:%M:%S}"
-        left, top = rng.integers(48, size=2)
+        left, top = rng.integers(48, size=2).tolist()
         samples[number % 9].crop((left, top, left + 64, top + 48)).save(path, exif=exif)
         by_name[str(path)] = taken
     return by_name

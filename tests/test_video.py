@@ -1,6 +1,7 @@
 import struct
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 from av.codec.context import Flags
@@ -180,3 +181,18 @@ def test_bad_videos(engine, tmp_path, clip):
             engine.generate(path)
     with pytest.raises(CollageError, match="only input"):
         engine.generate([clip, PHOTOS[0]])
+
+
+def test_a_title_in_an_old_encoding_does_not_matter(engine, clip, tmp_path):
+    with av.open(str(clip)) as source, av.open(str(tmp_path / "titled.mkv"), "w") as titled:
+        titled.metadata["title"] = "Cafe du parc"
+        stream = titled.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.size:
+                packet.stream = stream
+                titled.mux(packet)
+    content = (tmp_path / "titled.mkv").read_bytes()
+    assert b"Cafe du parc" in content
+    (tmp_path / "latin.mkv").write_bytes(content.replace(b"Cafe du parc", "Café du parc".encode("latin-1")))
+    clean, latin = (engine.generate(tmp_path / name, size=200, count=3) for name in ("titled.mkv", "latin.mkv"))
+    assert (clean.image == latin.image).all()

@@ -62,7 +62,7 @@ def _draw_block(picture: Image.Image, aspect: float, font: Font, rng: np.random.
     # A letter is about half as wide as the line is high.
     most_letters = max(3, int(2 * LONGEST_LINE * KEPT_SIDE * aspect / height))
     case = (str.upper, str.title, str.capitalize)[rng.integers(3)]
-    count = 1 if rng.random() < 0.6 else rng.integers(2, MOST_LINES + 1)
+    count = 1 if rng.random() < 0.6 else int(rng.integers(2, MOST_LINES + 1))
     stencils = [_stencils(case(_words(most_letters, rng)), font, outline) for _ in range(count)]
     widths = [
         int(np.clip(letters.width / letters.height * height / aspect, 1, LONGEST_LINE * KEPT_SIDE))

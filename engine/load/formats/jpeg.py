@@ -2,6 +2,7 @@
 
 import io
 import math
+import struct
 from typing import IO
 
 import numpy as np
@@ -14,7 +15,8 @@ from collage_engine.load.pixels import LARGE_PIXELS
 
 _COLOUR_SPACES = {"RGB": "RGB", "L": "GRAY", "CMYK": "CMYK"}
 _MOST_BYTES_A_PIXEL = 16
-_MOST_METADATA = 64 << 20
+_USUAL_METADATA, _MOST_METADATA = 128 << 10, 64 << 20
+_SIZE, _SIZE_IN_FRAME = struct.Struct(">HH"), 1  # the height and the width, and where they start
 _SHORT_CUTS_FROM = 1_000_000  # pixels; below it, preparing them takes as long as they save
 
 # libjpeg's words
@@ -23,8 +25,35 @@ _LOST_PIXELS = ("premature end", "bad Huffman code", "instead of RST", "bad arit
 
 
 class JpegFile(JpegImagePlugin.JpegImageFile):
+    def _open(self) -> None:
+        """Pillow holds the size to a process-wide limit that phones exceed, so it reads a header that states 1x1."""
+        file = self.fp
+        assert file
+        header, frame = _read_header(file)
+        size_at = frame.end - len(frame.body) + _SIZE_IN_FRAME
+        height, width = _SIZE.unpack_from(header, size_at)
+        _SIZE.pack_into(header, size_at, 1, 1)
+        self.fp = io.BytesIO(header)
+        try:
+            super()._open()
+        finally:
+            self.fp = file
+        self._size = width, height
+        self.tile = [tile._replace(extents=(0, 0, width, height)) for tile in self.tile]
+
     def _read_dpi_from_exif(self) -> None:
         """Not needed, and a mistyped tag would fail the whole file."""
+
+
+def _read_header(file: IO[bytes]) -> tuple[bytearray, jpeg_segments.Segment]:
+    """The file's bytes up to its first scan, and the frame among them."""
+    content = file.read(_USUAL_METADATA)
+    try:
+        segments = jpeg_segments.header_of(content)
+    except ValueError:
+        content += file.read(_MOST_METADATA)
+        segments = jpeg_segments.header_of(content)
+    return bytearray(content[: segments[-1].end]), jpeg_segments.frame_of(segments)
 
 
 def decode_jpeg(header: JpegFile, file: IO[bytes], least_pixels: float) -> np.ndarray:

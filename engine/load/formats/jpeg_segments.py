@@ -44,8 +44,10 @@ class Component(NamedTuple):
 
 
 def frame_of(segments: list[Segment]) -> Segment:
-    [frame] = [segment for segment in segments if segment.marker in _FRAMES]
-    return frame
+    frames = [segment for segment in segments if segment.marker in _FRAMES]
+    if len(frames) != 1:
+        raise ValueError(f"it has {len(frames)} frame headers")
+    return frames[0]
 
 
 def components_of(frame: Segment) -> list[Component]:

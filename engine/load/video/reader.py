@@ -70,9 +70,10 @@ class Reader:
 
     def _open(self) -> None:
         self._container, self.stream = _open_video(self._file)
-        self.stream.thread_type = "AUTO"
-        self.stream.thread_count = self._threads
-        self.stream.codec_context.options = {"max_pixels": str(MAX_PHOTO_PIXELS)}
+        decoder = self.stream.codec_context
+        decoder.thread_type = "AUTO"
+        decoder.thread_count = self._threads
+        decoder.options = {"max_pixels": str(MAX_PHOTO_PIXELS)}
         self._can_seek = self.stream.start_time is not None  # a bare stream has no times to seek by
         self._frames = self._decoded()
         self._frame: av.VideoFrame | None = None
@@ -150,7 +151,7 @@ def opens_as_video(path: Path) -> bool:
 
 def _open_video(file: IO[bytes]) -> tuple[InputContainer, av.VideoStream]:
     file.seek(0)
-    container = av.open(file, "r", container_options={"format_whitelist": CONTAINERS}, metadata_errors="ignore")
+    container = av.open(file, "r", container_options={"format_whitelist": CONTAINERS})
     streams = [stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition]
     streams = [stream for stream in streams if stream.codec_context and stream.codec_context.width]
     if not streams:
