@@ -18,8 +18,10 @@ from collage_engine.load.profile import srgb_profile
 from collage_engine.load.sources import Source
 from collage_engine.options import Options
 from collage_engine.options.calls import BookOptions
+from collage_engine.runtime.cores import Cores
 from collage_engine.runtime.files import PathLike, write_to
 
+PAGES_AT_ONCE = 4  # while a book is saved: much of the work on one page needs only one core
 COVER_PHOTOS = 3
 COVER_CANDIDATES = 8  # from across the album
 
@@ -34,9 +36,10 @@ class PagePlan(NamedTuple):
 class Pages(Sequence[Collage]):
     """A page is made each time it is asked for, and the book does not keep it."""
 
-    def __init__(self, plans: Sequence[PagePlan], make: Callable[[PagePlan], Collage]) -> None:
+    def __init__(self, plans: Sequence[PagePlan], make: Callable[[PagePlan], Collage], cores: Cores) -> None:
         self._plans = plans
         self._make = make
+        self._cores = cores
 
     def __len__(self) -> int:
         return len(self._plans)
@@ -47,11 +50,19 @@ class Pages(Sequence[Collage]):
     def __getitem__(self, index: slice) -> "Pages": ...
     def __getitem__(self, index: int | slice) -> "Collage | Pages":
         if isinstance(index, slice):
-            return Pages(self._plans[index], self._make)
+            return Pages(self._plans[index], self._make, self._cores)
         return self._make(self._plans[index])
 
     def __iter__(self) -> Iterator[Collage]:
         return map(self._make, self._plans)
+
+    def several_at_once(self) -> Iterator[Collage]:
+        """The same pages in the same order, made side by side."""
+        for first in range(0, len(self), PAGES_AT_ONCE):
+            with self._cores.one():
+                made = self._cores.map(self._make, self._plans[first : first + PAGES_AT_ONCE])
+            while made:
+                yield made.pop(0)
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,7 +77,7 @@ class Book:
         quality: int = DEFAULT_QUALITY,
         on_page: Callable[[Collage], None] | None = None,
     ) -> None:
-        """Writes one PDF, in the memory of one page. `on_page` is shown each page as it is made."""
+        """Writes one PDF, in the memory of a few pages. `on_page` is shown each page as it is made."""
         quality = checked_quality(quality)
         if isinstance(file, str | os.PathLike):
             check_book_name(Path(file))
@@ -77,7 +88,7 @@ class Book:
             height, width = page.image.shape[:2]
             return PdfPage(page.to_bytes("jpeg", quality=quality), (width, height), page.dpi, page.bleed)
 
-        write_to(file, write_pdf(map(encoded, self.pages), srgb_profile()))
+        write_to(file, write_pdf(map(encoded, self.pages.several_at_once()), srgb_profile()))
 
     def __repr__(self) -> str:
         return f"<Book of {len(self.pages)} pages>"

@@ -146,7 +146,7 @@ class Engine:
                 watch.lap("load")
                 return self._make(self._task(photos, contents.inputs, [], plan.options, watch))
 
-        return Book(Pages(plans, make_page), contents.skipped)
+        return Book(Pages(plans, make_page, self._cores), contents.skipped)
 
     def render(self, layout: Layout | PathLike, images: Any, **changes: Unpack[RenderOptions]) -> Collage:
         """Draws a layout at any size, from the images that made it or other copies of them. Runs no network."""

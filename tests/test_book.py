@@ -60,14 +60,14 @@ def test_count_chooses_the_books_photos_or_frames(engine, clip):
         assert sum(map(len, indices_of(engine.book(images, size=200, count=5, per_page=2)))) == 5
 
 
-def test_saving_holds_one_page_at_a_time(engine):
+def test_saving_lets_go_of_each_page_and_keeps_their_order(engine):
     pages = []
 
     def note(page):
         assert all(earlier() is None for earlier in pages)
         pages.append(weakref.ref(page.image))
 
-    book = engine.book(PHOTOS, "A6", per_page=3, dpi=50, bleed=3)
+    book = engine.book(PHOTOS, "A6", per_page=2, dpi=50, bleed=3)
     book.save(file := io.BytesIO(), on_page=note)
     pdf = pypdf.PdfReader(file, strict=True)
     assert len(pdf.pages) == len(pages) == len(book.pages) > 1

@@ -14,6 +14,7 @@ from collage_engine.layout.record import WHITE
 from collage_engine.load.decode import Decoded
 from collage_engine.load.sources import Source
 from collage_engine.runtime.backends.base import Backend
+from collage_engine.runtime.cores import Cores
 from collage_engine.runtime.shapes import MINIATURE_SIDE, PHOTO_SIDE
 
 MOST_COPIES = 3
@@ -22,10 +23,10 @@ NUDGES = ((0, 0), (0, 1), (1, 0), (0, -1), (-1, 0))  # in map cells; each gives 
 SIZE_MERIT = 0.15  # for twice the pixels, in the quality score's unit
 
 
-def best_copy(copies: Sequence[Source], backend: Backend) -> int:
+def best_copy(copies: Sequence[Source], backend: Backend, cores: Cores) -> int:
     """The position of the best of the first few copies. The largest comes first."""
-    first = copies[0].decode(ENOUGH_TO_COMPARE, WHITE)
-    largest = backend.upload(first.pixels)
+    photos = cores.map(lambda copy: copy.decode(ENOUGH_TO_COMPARE, WHITE), copies[:MOST_COPIES])
+    largest = backend.upload(photos[0].pixels)
     maps, embedding, features = backend.run("subject", photos=squeeze(largest, PHOTO_SIDE, backend))
     nudged_maps = [np.roll(backend.download(maps)[0], nudge, (1, 2)) for nudge in NUDGES]
 
@@ -36,5 +37,4 @@ def best_copy(copies: Sequence[Source], backend: Backend) -> int:
         qualities = [backend.download(backend.run("quality", patches=bag, **shared)[0]) for bag in bags]
         return float(np.mean(qualities)) + SIZE_MERIT * math.log2(math.prod(decoded.size))
 
-    others = [merit(copy.decode(ENOUGH_TO_COMPARE, WHITE)) for copy in copies[1:MOST_COPIES]]
-    return int(np.argmax([merit(first), *others]))
+    return int(np.argmax(cores.map(merit, photos)))

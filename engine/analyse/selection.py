@@ -26,7 +26,7 @@ def select_photos(album: Album, options: Options, cores: Cores) -> list[Photo]:
         return candidate_of(photo.decoded, photo.analysis, album.backend)
 
     def best_of(positions: list[int]) -> int:
-        return positions[best_copy([photos[position].source for position in positions], album.backend)]
+        return positions[best_copy([photos[position].source for position in positions], album.backend, cores)]
 
     candidates = cores.map(candidate, photos)
     if album.video:

@@ -43,24 +43,30 @@ def spread_over(
     rows, columns = np.nonzero(mask > 0.5)
     chosen = rng.choice(len(rows), POINTS_A_PRINT * len(areas))
     points = (np.stack([columns[chosen], rows[chosen]], -1) + rng.random((len(chosen), 2))) / len(mask) * canvas
-    points = points.astype(np.float32)
+    # The squared distance from a point to a centre is the product of these four numbers and four of the centre's.
+    lifted = np.column_stack([np.square(points).sum(-1), points, np.ones(len(points))]).astype(np.float32)
+    lifted = lifted.reshape(-1, POINTS_A_PRINT, 4)  # many small products, so that NumPy starts no threads
+
+    def squared_distances(centres: np.ndarray, units: np.ndarray | float = 1.0) -> np.ndarray:
+        """[points, centres]"""
+        factors = np.array([np.ones(len(centres)), *(-2 * centres.T), np.square(centres).sum(-1)]) / units
+        return (lifted @ factors.astype(np.float32)).reshape(len(points), -1)
 
     # Starting far apart leaves no part of the shape without a print. The largest starts nearest the middle.
-    centres = np.empty((len(areas), 2), np.float32)
+    centres = np.empty((len(areas), 2))
     distances = -np.square(points - points.mean(0)).sum(-1)
     for turn, card in enumerate(np.argsort(-areas, kind="stable")):
         centres[card] = points[distances.argmax()]
-        from_new = np.square(points - centres[card]).sum(-1)
+        from_new = squared_distances(centres[[card]])[:, 0]
         distances = np.minimum(distances, from_new) if turn else from_new
 
     for _ in range(K_MEANS_ROUNDS):
-        squared = np.square(points).sum(-1)[:, None] - 2 * np.einsum("pa,ca->pc", points, centres)
-        nearest = ((squared + np.square(centres).sum(-1)) / areas.astype(np.float32)).argmin(-1)
+        nearest = squared_distances(centres, areas).argmin(-1)
         members = np.bincount(nearest, minlength=len(areas))
         for axis in (0, 1):
             sums = np.bincount(nearest, points[:, axis], len(areas))
             centres[:, axis] = np.where(members, sums / np.maximum(members, 1), centres[:, axis])
-    return centres.astype(float)
+    return centres
 
 
 def _outline(name: str) -> Image.Image:
