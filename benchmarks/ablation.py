@@ -29,6 +29,7 @@ from collage_engine.arrange.arranger import Arranger
 from collage_engine.arrange.poses import cards_of
 from collage_engine.arrange.problem import Problem
 from collage_engine.arrange.request import make_request
+from collage_engine.arrange.start import Start
 from collage_engine.layout import geometry
 from collage_engine.layout.record import MAX_PHOTOS
 from collage_engine.runtime.backends import open_backend
@@ -65,7 +66,7 @@ class Case:
             began = time.process_time()
             poses = method(self.trial)
             seconds = time.process_time() - began
-        environment = self.trial.environment(poses)
+        environment = self.trial.environment(Start(poses))
         rating = environment.rate()
         return losses(self.trial.request.problem, poses, self.truths) | {
             "score": list(environment.scores(rating)),
@@ -126,7 +127,7 @@ def draw_cases(args: argparse.Namespace, engine: Engine, calibration: Calibratio
             options = Options(size=size, style=args.style, gap=None if args.framed else 0, seed=seed)
             photos = [replace(album.photos[k], index=index) for index, k in enumerate(chosen)]
             request = make_request(photos, len(photos), options, options.page)
-            trial = Trial(request, request.style.first_poses(request.problem, 1), scorer)
+            trial = Trial(request, request.style.start(request.problem, 1), scorer)
             yield Case(trial, [truths[k] for k in chosen])
 
 

@@ -1,6 +1,6 @@
 """The ways of improving a start that ablation.py compares. Each takes a Trial, and returns the cards' poses.
 
-All end with the engine's last repair, which closes the holes, so none gains by leaving blank.
+All end with the part of the engine's last repair that concerns blank.
 """
 
 import copy
@@ -22,6 +22,7 @@ from collage_engine.arrange.arranger import Arranger
 from collage_engine.arrange.objective import PAPER_OBJECTIVE
 from collage_engine.arrange.repair import repair
 from collage_engine.arrange.request import Request
+from collage_engine.arrange.start import Start
 from collage_engine.runtime.timing import Stopwatch
 
 # Temperatures, and sizes of the moves, from first to last. Each budget is reported at the one that suits it best.
@@ -35,15 +36,15 @@ BACKWARD_STEP = 2 * STAY - SINGLE_STEP
 @dataclass(frozen=True)
 class Trial:
     request: Request
-    start: np.ndarray
+    start: Start
     scorer: Scorer
 
-    def environment(self, poses: np.ndarray) -> Environment:
+    def environment(self, start: Start) -> Environment:
         request = self.request
-        return Environment([request.problem], [poses], [request.miniatures], request.style.actions, self.scorer)
+        return Environment([request.problem], [start], [request.miniatures], request.style.actions, self.scorer)
 
     def board(self) -> _native.Board:
-        return _native.Board(self.request.problem.native, self.start)
+        return self.start.board(self.request.problem)
 
     def repaired(self, board: _native.Board) -> np.ndarray:
         return repair(self.request.problem, board, faces=False)
@@ -87,16 +88,14 @@ def greedy_rule(trial: Trial, only_the_best: bool) -> np.ndarray:
 def annealing(trial: Trial, moves: int, schedule: int) -> np.ndarray:
     problem, board = trial.request.problem, trial.board()
     steps = trial.request.style.actions.steps(may_swap=True)
-    board.strictness = 1 if problem.look.on_backdrop else polish.FIRST_STRICTNESS
-    strictness = 1 if problem.look.on_backdrop else polish.STRICTNESS
-    board.anneal(steps, moves, *SCHEDULES[schedule], problem.seed, strictness)
+    board.anneal(steps, moves, *SCHEDULES[schedule], problem.seed)
     return trial.repaired(board)
 
 
 def shipped(trial: Trial, arranger: Arranger, with_autocrop: bool = True, with_aesthetic: bool = True) -> np.ndarray:
     """The engine's own code, handed the same start as the other methods."""
     style = copy.copy(trial.request.style)
-    style.first_poses = lambda problem, threads: trial.start.copy()
+    style.start = lambda problem, threads: trial.start
     problem = trial.request.problem
     if not with_aesthetic:
         problem = replace(problem, objective=replace(problem.objective, aesthetic=0))

@@ -64,6 +64,7 @@ TARGET: np.dtype
 RULES: np.dtype
 MOVE: np.dtype
 CARD_FEATURES: np.dtype
+FULL_TILT_FROM: float
 MASK_SIDE: int
 MAX_KEPT_BOXES: int
 MOST_WHOLE_PHOTOS: int
@@ -106,9 +107,9 @@ class GridSearch:
 class Board:
     """Free cards, priced incrementally. One thread at a time may use it."""
 
-    strictness: float  # multiplies the cost of blank
+    def __init__(self, problem: Problem, poses: np.ndarray, cells: np.ndarray | None = None) -> None:
+        """With the `cells` [N, 4] of a grid, the cards hold on to its junctions, and no move can open a hole."""
 
-    def __init__(self, problem: Problem, poses: np.ndarray) -> None: ...
     @property
     def poses(self) -> np.ndarray: ...
     @property
@@ -128,7 +129,6 @@ class Board:
         temperatures: Sequence[float],
         scales: Sequence[float],
         seed: int,
-        strictness: float = 1,
     ) -> None: ...
     def cut_depths(self) -> np.ndarray:
         """[N, MAX_KEPT_BOXES]: how much of each kept box is lost, in shares of its size."""

@@ -14,6 +14,8 @@ ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "examples/photos"
 PHOTOS = sorted(SAMPLES.glob("*.jpg"))
 COMMAND = [sys.executable, "-m", "collage_engine"]
+# The share of the start's cost that the agent must take off. A blend has no tilts to settle, so it has little to gain.
+LEAST_GAIN = {"overlay": 0.1, "prints": 0.1, "blend": 0.02}
 ASTRONAUT_FACE = (0.35, 0.14, 0.53, 0.34)
 
 

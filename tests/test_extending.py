@@ -15,6 +15,7 @@ from collage_engine.arrange.constraints.base import FIRM, Constraint
 from collage_engine.arrange.look import Look
 from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.poses import upright_poses
+from collage_engine.arrange.start import Start
 from collage_engine.arrange.styles.base import Style
 from collage_engine.arrange.targets import wish_for, wished_areas
 
@@ -29,11 +30,11 @@ class Stripes(Style):
     def look(self, options, page, count):
         return Look(page.canvas)
 
-    def first_poses(self, problem, threads):
+    def start(self, problem, threads):
         height = problem.look.canvas[1]
         edges = np.r_[0, wished_areas(problem.targets).cumsum()] / height
         boxes = np.array([(left, 0, right, height) for left, right in pairwise(edges)])
-        return problem.native.fit_crops(upright_poses(boxes, problem.aspects), np.zeros_like(boxes))[0]
+        return Start(problem.native.fit_crops(upright_poses(boxes, problem.aspects), np.zeros_like(boxes))[0])
 
 
 class SlidingStripes(Stripes):
@@ -45,10 +46,10 @@ class SlidingStripes(Stripes):
     def look(self, options, page, count):
         return Look(page.canvas, on_backdrop=True)
 
-    def first_poses(self, problem, threads):
-        poses = super().first_poses(problem, threads)
-        poses["crop_x"] = 0
-        return poses
+    def start(self, problem, threads):
+        start = super().start(problem, threads)
+        start.poses["crop_x"] = 0
+        return start
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from helpers import LEAST_GAIN
 
 from collage_engine import Engine, ModelError, Options, _native
 from collage_engine.analyse.crop_scores import score_boxes
@@ -19,6 +20,7 @@ from collage_engine.arrange.agent.scorer import Scorer
 from collage_engine.arrange.objective import PAPER_OBJECTIVE, TERMS
 from collage_engine.arrange.poses import crops_of, upright_poses
 from collage_engine.arrange.request import make_request
+from collage_engine.arrange.start import Start
 from collage_engine.arrange.styles.overlay import Overlay
 from collage_engine.layout.geometry import UNIT_BOX, areas
 from collage_engine.runtime.manifest import SHIPPED_MODELS, Calibration, Models
@@ -34,9 +36,9 @@ def requests_for(album, **options):
     return [make_request(album.photos, COUNT, own, own.page) for own in all_options]
 
 
-def environment_for(album, requests, starts=None, actions=None, objective=None):
+def environment_for(album, requests, loose_poses=(), actions=None, objective=None):
     problems = [replace(request.problem, objective=objective or request.problem.objective) for request in requests]
-    starts = starts or [request.style.first_poses(request.problem, 1) for request in requests]
+    starts = list(map(Start, loose_poses)) or [request.style.start(request.problem, 1) for request in requests]
     miniatures = [request.miniatures for request in requests]
     scorer = Scorer(album.backend, Models().calibration)
     return Environment(problems, starts, miniatures, actions or requests[0].style.actions, scorer)
@@ -70,13 +72,13 @@ def test_proposals_and_the_aesthetic_score():
     assert windows.aesthetic_score(scores, np.array([[0, 0, 0.8, 1], [0, 0, 1, 1]])) == pytest.approx(0.8 * 0.75)
 
 
-def test_a_face_map_with_holes_is_one_face():
-    maps = np.zeros((1, len(MAPS), MAP_SIDE, MAP_SIDE), np.float32)
-    faces = maps[0, MAPS.index("face")]
+def test_a_face_map_with_holes_is_one_face(album):
+    maps = np.zeros((len(MAPS), MAP_SIDE, MAP_SIDE), np.float32)
+    faces = maps[MAPS.index("face")]
     faces[5:15, 5:15] = 1
     faces[7, (7, 10)] = 0
-    maps[0, MAPS.index("person"), 5:, 3:17] = 1
-    assert weigh(maps).people == 1
+    maps[MAPS.index("person"), 5:, 3:17] = 1
+    assert weigh([replace(album.photos[0].analysis, maps=maps)]).people == 1
 
 
 def test_the_objective_scores_a_crop_as_score_crops_does(album):
@@ -130,7 +132,7 @@ def test_photos_change_places_only_in_the_first_steps_and_never_when_their_order
 
 
 def test_a_move_that_loses_is_reported_and_taken_back(album):
-    environment = environment_for(album, requests_for(album, style="prints"))  # whose blank costs the same at each step
+    environment = environment_for(album, requests_for(album, style="prints"))
     first, start = environment.mean_costs(), environment.rate()
     assert not environment.act(0, np.full((BATCH, COUNT, len(MOVE_KINDS)), STAY)).any()
     gains = np.array([step.gains for step in play(environment, random_policy(2), STEPS, start)])
@@ -138,29 +140,28 @@ def test_a_move_that_loses_is_reported_and_taken_back(album):
     np.testing.assert_allclose(first - environment.mean_costs(), gains.clip(0).sum(0).mean(-1), atol=0.02)
 
 
-def test_blank_grows_dearer_from_step_to_step_but_not_in_the_score(album):
-    def gains_of_shrinking(step):
-        environment = environment_for(album, requests, starts, shrinking)
-        first = environment.mean_costs()
-        environment.observe(step, environment.rate())
-        np.testing.assert_allclose(environment.mean_costs(), first, rtol=1e-4)
-        return environment.act(step, np.zeros((BATCH, COUNT, len(MOVE_KINDS)), int))[:, 0].sum()
-
-    shrinking = replace(actions.Actions.with_steps(scale=0.1), shrinks=False)
-    requests = requests_for(album)
-    starts = environment_for(album, requests).poses()
-    assert gains_of_shrinking(STEPS - 1) < min(gains_of_shrinking(0), 0)
+@pytest.mark.parametrize("style", ["overlay", "blend"])
+def test_no_policy_can_leave_a_hole_in_a_page_that_must_be_full(album, style):
+    environment = environment_for(album, requests_for(album, style=style), objective=PAPER_OBJECTIVE)
+    for board in environment.boards:
+        before = board.poses
+        shrinking = np.zeros(COUNT, _native.MOVE)
+        shrinking["scale"] = -0.3
+        board.attempt(shrinking, -np.inf)
+        assert (board.poses != before).all()
+    for problem, poses in zip(environment.problems, environment.poses(), strict=True):
+        assert problem.price(poses)["costs"]["blank"].max() == 0
 
 
 @pytest.mark.parametrize("style", ["overlay", "prints", "blend"])
 def test_the_shipped_policy_alone_beats_the_start_and_random_moves(album, style):
     requests = requests_for(album, style=style)
     environment = environment_for(album, requests)
-    starts, first = environment.poses(), environment.mean_costs()
+    first = environment.mean_costs()
     gains = first - costs_after(environment, GreedyPolicy(album.backend, BATCH))
-    assert np.median(gains / first) > 0.1
+    assert np.median(gains / first) > LEAST_GAIN[style]
     for kinds_at_once in (1, 3):
-        by_chance = first - costs_after(environment_for(album, requests, starts), random_policy(kinds_at_once))
+        by_chance = first - costs_after(environment_for(album, requests), random_policy(kinds_at_once))
         assert gains.mean() > 1.2 * by_chance.mean()
 
 
@@ -211,7 +212,7 @@ def test_the_papers_reward_is_the_proposal_number_less_the_blank(album):
     [
         (Overlay, "objective", replace(Overlay.objective, cut=Overlay.objective.cut + 1)),
         (Overlay, "actions", TABLE_ONE),
-        (actions, "HORIZON", actions.HORIZON + 1),
+        (actions, "SCALES", 2 * actions.SCALES),
         (_native, "CARD_FEATURES", np.dtype(_native.CARD_FEATURES.descr[::-1])),
     ],
     ids=["a weight", "the actions", "the schedule", "the features"],

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from collage_engine.runtime.backends.onnx_cpu import OnnxCpu
 from collage_engine.runtime.manifest import Models
-from collage_engine.runtime.shapes import MAP_SIDE, MAPS, PHOTO_SIDE
+from collage_engine.runtime.shapes import DENSITIES, MAP_SIDE, MAPS, PHOTO_SIDE
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,16 @@ def test_a_portrait_has_a_face_a_head_and_a_person(maps_of):
     for name in ("face", "head", "person"):
         assert inside(maps[name], ASTRONAUT_FACE).mean() > 0.6
         assert maps[name][-4:].max() < 0.2
+
+
+def test_two_people_count_twice_in_the_densities_and_a_landscape_has_none(engine):
+    one = sample("astronaut", (400, 400))
+    two = Image.fromarray(np.hstack([np.asarray(one)] * 2))
+    album = engine.load([one, two, sample("mountains", (600, 400))])
+    counts = np.array([photo.analysis.densities.sum((1, 2)) for photo in album.photos])
+    for name in ("face", "head", "person"):
+        alone, together, none = counts[:, DENSITIES.index(name)]
+        assert alone > 0.7 and 0.7 < together - alone < 1.3 and none < 0.25
 
 
 def test_a_cat_has_a_head_and_is_no_person(maps_of):

@@ -19,6 +19,7 @@ from collage_engine.arrange.agent.scorer import Scorer
 from collage_engine.arrange.arranger import trained_environment
 from collage_engine.arrange.objective import PAPER_OBJECTIVE
 from collage_engine.arrange.request import Request
+from collage_engine.arrange.start import Start
 from collage_engine.options import Style
 from collage_engine.runtime.backends.base import Backend
 from collage_engine.train.data.folders import TrainingPhoto, see_folders
@@ -31,16 +32,16 @@ from collage_engine.train.run import Run
 FROZEN = ("subject", "quality", "aesthetic")
 STYLE_SHARES: dict[Style, float] = {"overlay": 0.6, "prints": 0.27, "blend": 0.13}
 HELD_OUT_BATCHES = 8
-SMALL_GAIN = 0.3  # rewards are linear up to about this, and logarithmic past it: gains range up to thousands
+SMALL_GAIN = 1.0  # rewards are linear up to about this, and logarithmic past it: gains range up to thousands
 TAKEN_BACK = 0.05  # a move that loses is taken back, and costs only this share of what it would have
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Requests of one count and style, with their first poses."""
+    """Requests of one count and style, with their starts."""
 
     requests: list[Request]
-    starts: list[np.ndarray]
+    starts: list[Start]
 
 
 class Actor:
@@ -101,7 +102,7 @@ def draw_batches(photos: Sequence[TrainingPhoto], count: int, size: int, rng: np
         style = list(STYLE_SHARES)[rng.choice(len(STYLE_SHARES), p=list(STYLE_SHARES.values()))]
         photo_count = draw_count(photos, rng)
         requests = [draw_request(draw_set(photos, photo_count, rng), style, rng) for _ in range(size)]
-        batches.append(Batch(requests, [request.style.first_poses(request.problem, 1) for request in requests]))
+        batches.append(Batch(requests, [request.style.start(request.problem, 1) for request in requests]))
     return batches
 
 

@@ -129,11 +129,16 @@ class Run:
     def finish(self, part: nn.Module | None = None, **facts: Any) -> None:
         """Writes the checkpoint of the network, or of that part of it."""
         if self._curves:
-            self._curves.close()
             path = self.out / f"{self.name}.safetensors"
             checkpoint.save(path, (part or self.network).state_dict(), {"settings": asdict(self.settings), **facts})
-            self.resume_file.unlink(missing_ok=True)
             log.info("wrote %s: %s", path, facts)
+        self.close()
+
+    def close(self) -> None:
+        """Ends the run, which can then no longer be resumed."""
+        if self._curves:
+            self._curves.close()
+            self.resume_file.unlink(missing_ok=True)
 
     def _save_resume_file(self) -> None:
         tensors = {f"network/{name}": tensor for name, tensor in self.network.state_dict().items()}

@@ -12,6 +12,7 @@ from collage_engine.options import setting
 Aggregation = Literal["statistics", "sorting"]
 COUNTS = (
     "epochs",
+    "density_epochs",
     "views",
     "batch_size",
     "variants",

@@ -14,6 +14,7 @@ from torch import nn
 
 from collage_engine.errors import OptionError
 from collage_engine.runtime.shapes import MAPS
+from collage_engine.train import densities
 from collage_engine.train.data.augment import Batch, Views, joined, like, recoloured
 from collage_engine.train.data.captions import Font, captioned, load_fonts
 from collage_engine.train.data.drawings import drawing
@@ -141,6 +142,8 @@ class WithEarlierSelf(LabelsAlone):
 
 
 def train(folders: Sequence[Path], out: Path, settings: SubjectSettings) -> None:
+    if settings.densities_only and not settings.fine_tune:
+        raise OptionError("densities_only needs fine_tune, and the subject network in the output folder")
     fonts = load_fonts(Path(settings.fonts) if settings.fonts else None)
     all_photos = [photo for folder in folders for photo in read_labelled(folder)]
     photos = [photo for photo in all_photos if not photo.held_out]
@@ -161,7 +164,7 @@ def train(folders: Sequence[Path], out: Path, settings: SubjectSettings) -> None
         _keep_depthwise_in_float32(method)
 
     run = Run("subject", method, settings, out, rate_factors=method.rate_factors)
-    for rng in run.epochs():
+    for rng in () if settings.densities_only else run.epochs():
         method.begin_epoch()
         synthetic = Views(_synthetic_pictures(photos, fonts, rng), device)
         for indices in run.batches(settings.views * len(schedule)):
@@ -173,14 +176,21 @@ def train(folders: Sequence[Path], out: Path, settings: SubjectSettings) -> None
                 loss = method(pixels, batch, taught, run.progress)
             run.descend(loss)
         run.record(**evaluate(method.network, held_out_views))
-    run.finish(method.network, held_out=evaluate(method.network, held_out_views))
+
+    def with_synthetic(rng: np.random.Generator) -> tuple[list[LabelledPhoto], np.ndarray]:
+        synthetic = _synthetic_pictures(photos, fonts, rng)
+        return photos + synthetic, np.r_[schedule, len(photos) + np.arange(len(synthetic))]
+
+    deviances = densities.train(method.network, with_synthetic, held_out, out, settings)
+    run.finish(method.network, held_out=evaluate(method.network, held_out_views) | deviances)
 
 
 def _method(out: Path, settings: SubjectSettings) -> LabelsAlone:
     network = SubjectNetwork(pretrained=settings.pretrained and not settings.fine_tune)
     if settings.fine_tune:
         network.load_state_dict(load_trained(out, "subject").network.state_dict())
-    if settings.pretrained:
+    network.densities.requires_grad_(False)
+    if settings.pretrained and not settings.densities_only:
         return WithDino(network, settings)
     return WithEarlierSelf(network, settings) if settings.fine_tune else LabelsAlone(network, settings)
 

@@ -20,7 +20,8 @@ def network_of(name: str, tensors: dict[str, torch.Tensor], facts: dict[str, Any
     network: nn.Module
     if name == "subject":
         network = SubjectNetwork()
-        tensors = tensors | _with_silent_maps(tensors)
+        untrained_densities = {name: own for name, own in network.state_dict().items() if name.startswith("densities.")}
+        tensors = tensors | untrained_densities | _with_silent_maps(tensors)
     elif name == "quality":
         network = QualityNetwork(facts["settings"]["aggregation"])
     elif name == "aesthetic":

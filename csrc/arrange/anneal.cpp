@@ -8,10 +8,7 @@ namespace {
 // The part of a card's cost that a better arrangement could remove.
 float trouble(const Board& board, int card) {
   const Terms& costs = board.price(card).costs;
-  constexpr float kTroubleOfAnOpenSide = 100;
-  const float open_edge = (board.scene().rules.stay_inside ? 0 : kTroubleOfAnOpenSide) * board.outline(card).length() /
-                          board.scene().card_side;
-  return costs.importance + costs.cut + costs.extension + costs.area_bounds + open_edge;
+  return costs.importance + costs.cut + costs.extension + costs.area_bounds;
 }
 
 // Half of the moves go to cards in trouble, or to their neighbours, which may be its cause.
@@ -42,14 +39,12 @@ void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t 
   float temperature = schedule.first_temperature;
   float scale = schedule.first_scale;
   const int moves_between_repricings = 64 * board.scene().count;
-  float strictness = board.strictness();
-  const float tightening = powf(schedule.last_strictness / strictness, 1.f / schedule.moves);
   Board first = board;
 
   for (int done = 1; done <= schedule.moves; ++done) {
     // Two kinds at once can do what neither can alone, such as shifting a card while its far side stays.
     Move move{};
-    for (int parts = 1 + (random.below(3) == 0); parts > 0; --parts) {
+    for (int parts = 1 + (random.below(2)); parts > 0; --parts) {
       const int kind = kinds[random.below(int(kinds.size()))];
       // Mostly small, and at times large.
       move[kind] = sizes[kind] * scale * -quick_log(random.uniform()) * (random.below(2) ? 1 : -1);
@@ -57,14 +52,10 @@ void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t 
     board.attempt(choose_card(board, random), move, temperature * quick_log(random.uniform()));
     temperature *= cooling;
     scale *= shrinking;
-    strictness *= tightening;
-    board.set_strictness(strictness);
     if (done % moves_between_repricings == 0) board.reprice();
   }
-  first.set_strictness(strictness);
   first.count_moves(board.moves_priced() - first.moves_priced());
   if (first.cost() < board.cost()) board = first;
-  board.set_strictness(1);
   board.reprice();
 }
 

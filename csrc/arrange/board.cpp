@@ -1,6 +1,7 @@
 #include "arrange/board.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace collage {
 namespace {
@@ -22,9 +23,13 @@ float furthest_travel(const Pose& a, const Pose& b) {
   return float(greater(across, down) + std::abs(a.angle - b.angle) * greater(a.width, a.height) / 2);
 }
 
+void add_once(std::vector<int>& cards, int card) {
+  if (std::find(cards.begin(), cards.end(), card) == cards.end()) cards.push_back(card);
+}
+
 }  // namespace
 
-Board::Board(std::shared_ptr<const Problem> problem, std::vector<Pose> poses)
+Board::Board(std::shared_ptr<const Problem> problem, std::vector<Pose> poses, const std::vector<Rect>& cells)
     : problem_(std::move(problem)), poses_(std::move(poses)) {
   const size_t count = poses_.size();
   plates_.resize(count);
@@ -34,6 +39,10 @@ Board::Board(std::shared_ptr<const Problem> problem, std::vector<Pose> poses)
   everyone_.resize(count);
   std::iota(everyone_.begin(), everyone_.end(), int16_t(0));
   for (int card : everyone_) poses_[card] = moved(poses_[card], scene().photos[card], scene().rules, Move{});
+  if (!cells.empty()) {
+    junctions_.emplace(scene().rules, cells);
+    for (int card : everyone_) poses_[card] = around_junctions(card, poses_[card]);
+  }
   reprice();
 }
 
@@ -52,24 +61,31 @@ void Board::reprice() {
   }
   for (int card : everyone_) meet_neighbours(card);
 
-  canvas_outline_ = trace_one_outline(scene().rules, plates(), kTheCanvas, everyone());
   blank_ = {};
-  blank_.add(canvas_outline_);
+  if (!junctions_) {
+    canvas_outline_ = trace_one_outline(scene().rules, plates(), kTheCanvas, everyone());
+    blank_.add(canvas_outline_);
+    for (int card : everyone_) {
+      outlines_[card] = trace_one_outline(scene().rules, plates(), card, nearby(card));
+      blank_.add(outlines_[card]);
+    }
+  }
+
   imbalance_ = {};
   cost_ = 0;
   for (int card : everyone_) {
     prices_[card] = price_one_card(scene(), plates(), card, nearby(card));
-    outlines_[card] = trace_one_outline(scene().rules, plates(), card, nearby(card));
-    blank_.add(outlines_[card]);
     imbalance_.add(scene().rules, scene().colour_weights[card].channels, float(poses_[card].x), float(poses_[card].y));
     Terms pairs{};
     cost_ += prices_[card].total + price_pairs(scene(), plates(), card, nearby(card), pairs) / 2;
   }
-  cost_ += canvas_cost();
+  canvas_cost_ = canvas_cost();
+  cost_ += canvas_cost_;
 }
 
 void Board::meet_neighbours(int card) {
-  const Rect reach = plates_[card].bounds.grown(scene().rules.gap + 2 * kSameSeam);
+  const Rect reach =
+      plates_[card].bounds.grown(scene().rules.gap + scene().rules.tilt * scene().card_side + 2 * kSameSeam);
   std::vector<int16_t>& known = nearby_[card];
   for (int16_t other : everyone_) {
     if (!boxes_overlap(reach, plates_[other].bounds, 0) || other == card) continue;
@@ -79,15 +95,9 @@ void Board::meet_neighbours(int card) {
   }
 }
 
-void Board::set_strictness(float strictness) {
-  cost_ -= canvas_cost();
-  strictness_ = strictness;
-  cost_ += canvas_cost();
-}
-
 float Board::blank_cost() const {
   Terms costs;
-  return strictness_ * blank_.cost(scene().weights, scene().card_side, costs);
+  return blank_.cost(scene().weights, scene().card_side, costs);
 }
 
 float Board::canvas_cost() const { return blank_cost() + imbalance_.cost(scene().weights, scene().count); }
@@ -95,7 +105,10 @@ float Board::canvas_cost() const { return blank_cost() + imbalance_.cost(scene()
 float Board::attempt(int card, const Move& move, float least_gain) {
   begin_attempt();
   if (move.swap > 0) return end_attempt(swap_with_most_alike(card), least_gain);
+  return end_attempt(junctions_ ? move_held_card(card, move) : move_loose_card(card, move), least_gain);
+}
 
+float Board::move_loose_card(int card, const Move& move) {
   const Pose before = poses_[card];
   Pose pose = moved(before, scene().photos[card], scene().rules, move);
   if (move.layer != 0) pose.layer = layer_after(card, move.layer);
@@ -106,7 +119,34 @@ float Board::attempt(int card, const Move& move, float least_gain) {
   const float gain_but_for_blank = gain + blank_cost() - blank_before;
   if (gain < 0 && gain_but_for_blank > kWorthFilling && !scene().rules.stay_inside)
     gain += fill_in_behind(card, furthest_travel(before, pose), -gain);
-  return end_attempt(gain, least_gain);
+  return gain;
+}
+
+float Board::move_held_card(int card, const Move& move) {
+  const Target& photo = scene().photos[card];
+  Pose pose = poses_[card];
+  if (move.layer != 0) pose.layer = layer_after(card, move.layer);
+
+  // The junctions turn with a tilt, and stay under a lean.
+  Move leaning{};
+  leaning.lean = move.lean;
+  leaning.mirror = lesser(move.mirror, 0.f);
+  const double leaned_angle = turned(pose.angle, leaning);
+  pose.angle = turned(pose.angle, move);
+  junctions_->drag(card, plates_[card].window, move, float(pose.angle - leaned_angle));
+
+  pose = around_junctions(card, pose);
+  move_crop(pose, photo, scene().rules, move, crop_size(pose, photo));
+  put(card, pose);
+  junctions_->for_each_dragged_card([&](int other) { put(other, around_junctions(other, poses_[other])); });
+  return price_changes();
+}
+
+Pose Board::around_junctions(int card, const Pose& pose) const {
+  const Tilted window = junctions_->window(card, float(pose.angle));
+  const bool stays = window.x == pose.x && window.y == pose.y && 2 * window.half_width == pose.width &&
+                     2 * window.half_height == pose.height;
+  return stays ? pose : in_window(pose, scene().photos[card], window, problem_->summed_maps[card].resting_place());
 }
 
 float Board::attempt(int card, const Pose& pose, float least_gain) {
@@ -121,13 +161,16 @@ void Board::begin_attempt() {
   journal_.canvas_outline = canvas_outline_;
   journal_.blank = blank_;
   journal_.imbalance = imbalance_;
+  journal_.canvas_cost = canvas_cost_;
 }
 
 float Board::end_attempt(float gain, float least_gain) {
   if (gain > least_gain) {
     cost_ -= gain;
+    if (junctions_) junctions_->commit();
     return gain;
   }
+  if (junctions_) junctions_->roll_back();
   // Backwards, since a card may have changed more than once.
   for (auto saved = journal_.cards.rbegin(); saved != journal_.cards.rend(); ++saved) {
     const auto& [card, pose, plate] = *saved;
@@ -141,6 +184,7 @@ float Board::end_attempt(float gain, float least_gain) {
   canvas_outline_ = journal_.canvas_outline;
   blank_ = journal_.blank;
   imbalance_ = journal_.imbalance;
+  canvas_cost_ = journal_.canvas_cost;
   return gain;
 }
 
@@ -174,57 +218,71 @@ float Board::fill_in_behind(int card, float distance, float loss) {
 }
 
 float Board::place(int card, const Pose& pose) {
+  put(card, pose);
+  return price_changes();
+}
+
+void Board::put(int card, const Pose& pose) {
   const Scene& scene = this->scene();
   const bool changes_place = !same_place(pose, poses_[card]);
-  const bool changes_layer = pose.layer != poses_[card].layer;
-  if (!changes_place && !changes_layer && same_crop(pose, poses_[card])) return 0;
-  ++moves_priced_;
+  const bool changes_cover = changes_place || pose.layer != poses_[card].layer;
+  if (!changes_cover && same_crop(pose, poses_[card])) return;
   const Plate old_plate = plates_[card];
   journal_.cards.emplace_back(card, poses_[card], old_plate);
   poses_[card] = pose;
 
   Terms unused{};
-  float gain = changes_place ? canvas_cost() + price_pairs(scene, plates(), card, nearby(card), unused) : 0;
-  const auto reprice_card = [&](int k) {
-    journal_.prices.emplace_back(k, prices_[k]);
-    prices_[k] = price_one_card(scene, plates(), k, nearby(k));
-    gain += journal_.prices.back().second.total - prices_[k].total;
-  };
-  const auto retrace = [&](int k, Outline& outline, Nearby others) {
-    blank_.add(outline, -1);
-    outline = trace_one_outline(scene.rules, plates(), k, others);
-    blank_.add(outline);
-  };
-  const auto retrace_card = [&](int k) {
-    journal_.outlines.emplace_back(k, outlines_[k]);
-    retrace(k, outlines_[k], nearby(k));
-  };
-
+  if (changes_cover) changes_.gain += price_pairs(scene, plates(), card, nearby(card), unused);
   plates_[card] = make_plate(pose, scene.photos[card], scene.rules, card);
   const Plate& plate = plates_[card];
   if (changes_place) meet_neighbours(card);
-  reprice_card(card);
+  if (changes_cover) changes_.gain -= price_pairs(scene, plates(), card, nearby(card), unused);
+  imbalance_.add(scene.rules, scene.colour_weights[card].channels, plate.window.x - old_plate.window.x,
+                 plate.window.y - old_plate.window.y);
 
+  const bool changes_blank = changes_place && !junctions_;
+  add_once(changes_.to_reprice, card);
   for (int other : nearby_[card]) {
     const Plate& neighbour = plates_[other];
     if (!boxes_overlap(neighbour.bounds, old_plate.bounds) && !boxes_overlap(neighbour.bounds, plate.bounds)) continue;
-    const bool was_below = neighbour.layer <= old_plate.layer;
-    const bool is_below = neighbour.layer <= plate.layer;
-    if ((changes_place || changes_layer || scene.rules.blends) && (was_below || is_below)) reprice_card(other);
-    if (changes_place) retrace_card(other);
+    const bool was_or_is_below = neighbour.layer <= greater(old_plate.layer, plate.layer);
+    if ((changes_cover || scene.rules.blends) && was_or_is_below) add_once(changes_.to_reprice, other);
+    if (changes_blank) add_once(changes_.to_retrace, other);
   }
-
-  if (changes_place) {
-    retrace_card(card);
+  if (changes_blank) {
+    add_once(changes_.to_retrace, card);
     const Rect to_fill = area_to_fill(scene.rules);
-    if (!lies_inside(old_plate.bounds, to_fill) || !lies_inside(plate.bounds, to_fill))
-      retrace(kTheCanvas, canvas_outline_, everyone());
-    imbalance_.add(scene.rules, scene.colour_weights[card].channels, plate.window.x - old_plate.window.x,
-                   plate.window.y - old_plate.window.y);
-    gain -= canvas_cost() + price_pairs(scene, plates(), card, nearby(card), unused);
+    changes_.touches_the_edge |= !lies_inside(old_plate.bounds, to_fill) || !lies_inside(plate.bounds, to_fill);
+  }
+}
+
+float Board::price_changes() {
+  if (changes_.to_reprice.empty()) return 0;
+  ++moves_priced_;
+  float gain = changes_.gain;
+  for (int card : changes_.to_reprice) {
+    journal_.prices.emplace_back(card, prices_[card]);
+    prices_[card] = price_one_card(scene(), plates(), card, nearby(card));
+    gain += journal_.prices.back().second.total - prices_[card].total;
   }
 
-  return gain;
+  const auto retrace = [&](int card, Outline& outline, Nearby others) {
+    blank_.add(outline, -1);
+    outline = trace_one_outline(scene().rules, plates(), card, others);
+    blank_.add(outline);
+  };
+  for (int card : changes_.to_retrace) {
+    journal_.outlines.emplace_back(card, outlines_[card]);
+    retrace(card, outlines_[card], nearby(card));
+  }
+  if (changes_.touches_the_edge) retrace(kTheCanvas, canvas_outline_, everyone());
+
+  const float canvas_cost_before = std::exchange(canvas_cost_, canvas_cost());
+  changes_.to_reprice.clear();
+  changes_.to_retrace.clear();
+  changes_.touches_the_edge = false;
+  changes_.gain = 0;
+  return gain + canvas_cost_before - canvas_cost_;
 }
 
 double Board::layer_after(int card, float amount) const {
@@ -255,8 +313,10 @@ float Board::swap_with_most_alike(int card) {
   if (partner == card) return 0;
 
   const Pose theirs = poses_[partner];
-  const float own_gain = place(card, in_place_of(own, scene().photos[card], theirs));
-  return own_gain + place(partner, in_place_of(theirs, scene().photos[partner], own));
+  if (junctions_) junctions_->exchange_cells(card, partner);
+  put(card, in_place_of(own, scene().photos[card], theirs));
+  put(partner, in_place_of(theirs, scene().photos[partner], own));
+  return price_changes();
 }
 
 }  // namespace collage

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <tuple>
 
+#include "arrange/junctions.h"
 #include "arrange/moves.h"
 #include "arrange/problem.h"
 
@@ -12,22 +14,22 @@ namespace collage {
 class Board {
  public:
   // Poses that break the rules are mended first: crops are brought onto their photos, and prints onto the canvas.
-  Board(std::shared_ptr<const Problem> problem, std::vector<Pose> poses);
+  // Given the cells of a grid, each card holds on to its cell's junctions. A move then takes the neighbours along, and
+  // no hole can open. Without cells, the cards are loose.
+  Board(std::shared_ptr<const Problem> problem, std::vector<Pose> poses, const std::vector<Rect>& cells = {});
 
   // Makes a move if it lowers the cost by more than `least_gain`. Either way, returns what it would gain.
   // So INFINITY only probes the move, and -INFINITY forces it.
-  // If it opens a hole but gains otherwise, the neighbours grow to fill in behind it, as part of the same move.
+  // If a loose card opens a hole but gains otherwise, the neighbours grow to fill in behind it, as part of the same
+  // move.
   float attempt(int card, const Move& move, float least_gain);
+  // The same for a pose that is given whole. A card that holds junctions must keep its window.
   float attempt(int card, const Pose& pose, float least_gain);
   // What a move would gain.
   float probe(int card, const Move& move) { return attempt(card, move, INFINITY); }
 
   // Prices everything afresh, which also drops cards that have drifted apart from each other's lists.
   void reprice();
-
-  // Multiplies the cost of blank. A search ends strict, since it closes holes more cheaply than the last repair does.
-  void set_strictness(float strictness);
-  float strictness() const { return strictness_; }
 
   const Scene& scene() const { return problem_->scene; }
   const std::vector<Pose>& poses() const { return poses_; }
@@ -48,15 +50,30 @@ class Board {
     Outline canvas_outline;
     Blank blank;
     Imbalance imbalance;
+    float canvas_cost;
+  };
+
+  // What `put` has left for `price_changes`.
+  struct Changes {
+    std::vector<int> to_reprice, to_retrace;
+    bool touches_the_edge = false;
+    float gain = 0;  // of the terms between neighbours
   };
 
   void begin_attempt();
   float end_attempt(float gain, float least_gain);
   // Each of these changes the board, and returns what that gained.
-  float place(int card, const Pose& pose);
+  float move_loose_card(int card, const Move& move);
+  float move_held_card(int card, const Move& move);
   float swap_with_most_alike(int card);
   float fill_in_behind(int card, float distance, float loss);
+  float place(int card, const Pose& pose);
 
+  // A change of several cards: each is put down, and then all that they touched are priced once.
+  void put(int card, const Pose& pose);
+  float price_changes();
+
+  Pose around_junctions(int card, const Pose& pose) const;
   float blank_cost() const;
   double layer_after(int card, float amount) const;
   void meet_neighbours(int card);
@@ -65,18 +82,20 @@ class Board {
 
   std::shared_ptr<const Problem> problem_;
   std::vector<Pose> poses_;
+  std::optional<Junctions> junctions_;
   std::vector<Plate> plates_;
   std::vector<CardPrice> prices_;
   std::vector<Outline> outlines_;
   std::vector<std::vector<int16_t>> nearby_;
   std::vector<int16_t> everyone_;
-  Outline canvas_outline_;
+  Outline canvas_outline_{};
   Blank blank_;
   Imbalance imbalance_;
+  float canvas_cost_;  // of those two, as last priced
   double cost_;
-  float strictness_ = 1;
   long moves_priced_ = 0;
   Journal journal_;
+  Changes changes_;
 };
 
 // Simulated annealing. `sizes` has the typical amount of each kind of move, and 0 for a kind that is not allowed.
@@ -84,7 +103,6 @@ struct Schedule {
   int moves;
   float first_temperature, last_temperature;
   float first_scale, last_scale;  // of the moves
-  float last_strictness;          // about blank. It starts at the board's own, and ends at 1 again.
 };
 void anneal(Board& board, const Move& sizes, const Schedule& schedule, uint64_t seed);
 

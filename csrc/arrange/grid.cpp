@@ -90,7 +90,7 @@ Rect costs_of_wedges(const Problem& problem, int photo) {
   const Rect whole{0, 0, 1, 1};
   const float whole_cost = price_upright_crop(problem, photo, whole, {});
   // The card could stand upright instead, so no wedge costs more than giving up its tilt.
-  const float most = 2 * problem.scene.weights.tilt;
+  const float most = problem.scene.weights.tilt + problem.scene.weights.level_seam;
   const auto cost = [&](const Rect& hidden) {
     return lesser(price_upright_crop(problem, photo, whole, hidden) - whole_cost, most);
   };
@@ -117,19 +117,36 @@ GridSearch::GridSearch(std::shared_ptr<const Problem> problem, float hidden, int
 
 void GridSearch::fit_seams(Grid& grid) const { SeamFitter(*this, grid).fit(); }
 
+float GridSearch::price_seam(int photo, const Rect& cell, int next, const Rect& next_cell) const {
+  const Rect& own = edge_costs_[photo];
+  const Rect& theirs = edge_costs_[next];
+  if (cell.right == next_cell.left)
+    return lesser(own.right, theirs.left) * overlap(cell.top, cell.bottom, next_cell.top, next_cell.bottom) /
+           scene().card_side;
+  if (cell.bottom == next_cell.top)
+    return lesser(own.bottom, theirs.top) * overlap(cell.left, cell.right, next_cell.left, next_cell.right) /
+           scene().card_side;
+  return 0;
+}
+
 float GridSearch::price_company(const int* photos, const Rect* cells, int count) const {
   const Scene& scene = this->scene();
   Terms weights = scene.weights;
-  weights.parallel = 0;  // a grid has no tilts yet
+  // A grid has no tilts yet.
+  weights.level_seam = weights.parallel = 0;
+  Rules rules = scene.rules;
+  rules.tilt = 0;
   Terms costs{};
   Imbalance imbalance{};
   float total = 0;
   for (int i = 0; i < count; ++i) {
     imbalance.add(scene.rules, scene.colour_weights[photos[i]].channels, cells[i].centre_x(), cells[i].centre_y());
-    const Neighbour own{cells[i], 0, scene.photos[photos[i]].colour};
+    const Neighbour own{cells[i], 0, 0, scene.photos[photos[i]].colour};
+    if (scene.weights.level_seam > 0)
+      for (int j = 0; j < count; ++j) total += price_seam(photos[i], cells[i], photos[j], cells[j]);
     for (int j = 0; j < i; ++j)
       total +=
-          price_pair(weights, scene.rules, scene.card_side, own, {cells[j], 0, scene.photos[photos[j]].colour}, costs);
+          price_pair(weights, rules, scene.card_side, own, {cells[j], 0, 0, scene.photos[photos[j]].colour}, costs);
   }
   // The colours of a part of the canvas say nothing about the balance of the whole.
   return count == scene.count ? total + imbalance.cost(weights, count) : total;

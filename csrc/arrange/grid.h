@@ -83,6 +83,9 @@ class GridSearch {
   Rect region() const { return scene().rules.canvas().grown(-scene().rules.gap / 2); }
 
  private:
+  // What a tilt costs at the seam right of a cell or below it. The photo with less to lose there lies underneath.
+  float price_seam(int photo, const Rect& cell, int next, const Rect& next_cell) const;
+
   std::shared_ptr<const Problem> problem_;
   Rect hidden_;
   std::vector<float> table_;  // [count, kShapes]

@@ -9,16 +9,18 @@ namespace collage {
 struct Move {
   float shift_x, shift_y;
   float left, top, right, bottom;  // moves that side outward, over more of the photo
-  float scale;                     // grows the card with its photo
-  float pan_x, pan_y;              // slides the photo under the card
-  float zoom;                      // enlarges the photo under the card
-  float tilt;                      // turns the card away from upright, in radians
-  float lean;                      // the same, and resizes the card so that it covers the same upright box
-  float mirror;                    // above 0, tilts the card the other way
-  float layer;                     // up or down: past all its neighbours from 0.5 on, and below that past one
-  float swap;                      // above 0, exchanges places with the photo whose card is most alike
+  // Moves that side's right or lower end outward, and its other end inward. Only junctions can do so.
+  float slant_left, slant_top, slant_right, slant_bottom;
+  float scale;         // grows the card with its photo
+  float pan_x, pan_y;  // slides the photo under the card
+  float zoom;          // enlarges the photo under the card
+  float tilt;          // turns the card away from upright, in radians
+  float lean;          // the same, and resizes the card so that it covers the same upright box
+  float mirror;        // tilts the card the other way: as `tilt` would above 0, and as `lean` would below
+  float layer;         // up or down: past all its neighbours from 0.5 on, and below that past one
+  float swap;          // above 0, exchanges places with the photo whose card is most alike
 
-  static constexpr int kKinds = 15;
+  static constexpr int kKinds = 19;
   float& operator[](int kind) { return reinterpret_cast<float*>(this)[kind]; }
   float operator[](int kind) const { return reinterpret_cast<const float*>(this)[kind]; }
 };
@@ -86,18 +88,31 @@ inline void move_sides(Pose& pose, const Target& photo, const Box& outward) {
   pose.height = greater(pose.height + outward.top + outward.bottom, kLeastKept * pose.height);
 }
 
-// The pose after a move. Layers and swaps concern other cards too, so the Board sees to those.
-inline Pose moved(Pose pose, const Target& photo, const Rules& rules, const Move& move) {
+// The card's angle after a move.
+inline double turned(double angle, const Move& move) {
+  const double steepness = clamp(std::abs(angle) + move.lean, 0.0, kSteepestTilt);
+  const double direction = (angle < 0) == (move.mirror != 0) ? 1 : -1;
+  return direction * clamp(steepness + move.tilt, -kSteepestTilt, kSteepestTilt);
+}
+
+// Pans and zooms the photo under its card. `size_before` is that of the crop, before the card changed.
+inline void move_crop(Pose& pose, const Target& photo, const Rules& rules, const Move& move, double size_before) {
   // Only zooming out from the whole photo may start or widen an extension.
   constexpr double kWhole = 1 - 1e-6, kWidestExtension = 50;
-  const double size_before = crop_size(pose, photo);
   const bool extends = rules.may_extend && photo.may_extend && move.zoom < 0 && size_before > kWhole;
-  const double largest_crop = extends ? kWidestExtension : greater(size_before, 1.0);
+  const double side = std::sqrt(pose.width * pose.height);
+  pose.crop_x -= move.pan_x * side / pose.photo_width;
+  pose.crop_y -= move.pan_y * side * photo.aspect / pose.photo_width;
+  if (rules.may_crop) pose.photo_width *= greater(1.0 + move.zoom, 0.3);
+  settle_crop(pose, photo, extends ? kWidestExtension : greater(size_before, 1.0));
+}
 
+// The pose of a loose card after a move. Layers and swaps concern other cards too, so the Board sees to those.
+inline Pose moved(Pose pose, const Target& photo, const Rules& rules, const Move& move) {
+  const double size_before = crop_size(pose, photo);
   const double steepness = std::abs(pose.angle);
   const double lean = clamp(steepness + move.lean, 0.0, kSteepestTilt) - steepness;
-  const double direction = (pose.angle < 0) == (move.mirror > 0) ? 1 : -1;
-  pose.angle = direction * clamp(steepness + lean + move.tilt, -kSteepestTilt, kSteepestTilt);
+  pose.angle = turned(pose.angle, move);
 
   const double side = std::sqrt(pose.width * pose.height);
   const double wedge_x = lean * pose.height / 2;
@@ -110,11 +125,28 @@ inline Pose moved(Pose pose, const Target& photo, const Rules& rules, const Move
   pose.y += move.shift_y * side;
   scale_card(pose, greater(1.0 + move.scale, 0.3));
 
-  pose.crop_x -= move.pan_x * side / pose.photo_width;
-  pose.crop_y -= move.pan_y * side * photo.aspect / pose.photo_width;
-  if (rules.may_crop) pose.photo_width *= greater(1.0 + move.zoom, 0.3);
-  settle_crop(pose, photo, largest_crop);
+  move_crop(pose, photo, rules, move, size_before);
   if (rules.stay_inside) bring_inside(pose, rules);
+  return pose;
+}
+
+// A card in another window. Its crop is as tight as before, and lies as far along the room that the photo leaves it.
+// So a crop that began at the top of its photo still does. `resting` says where a crop that had no room goes.
+inline Pose in_window(Pose pose, const Target& photo, const Tilted& window, Point resting) {
+  const auto room_across = [&] { return std::abs(1 - pose.width / pose.photo_width); };
+  const auto room_down = [&] { return std::abs(1 - pose.height * photo.aspect / pose.photo_width); };
+  constexpr double kNoRoom = 1e-4;
+  const double across = room_across() > kNoRoom ? (pose.crop_x - 0.5) / room_across() : resting.x - 0.5;
+  const double down = room_down() > kNoRoom ? (pose.crop_y - 0.5) / room_down() : resting.y - 0.5;
+  const double size = crop_size(pose, photo);
+
+  pose.x = window.x;
+  pose.y = window.y;
+  pose.width = 2 * window.half_width;
+  pose.height = 2 * window.half_height;
+  pose.photo_width = greater(pose.width, pose.height * photo.aspect) / size;
+  pose.crop_x = 0.5 + across * room_across();
+  pose.crop_y = 0.5 + down * room_down();
   return pose;
 }
 

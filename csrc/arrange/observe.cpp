@@ -16,7 +16,6 @@ float squeezed(float cost) {
 
 // The side of a rectangle that a point is nearest to, given in shares of its half size from its centre.
 int nearest_side(float u, float v) {
-  constexpr int kLeft = 0, kTop = 1, kRight = 2, kBottom = 3;
   if (fabsf(u) > fabsf(v)) return u < 0 ? kLeft : kRight;
   return v < 0 ? kTop : kBottom;
 }

@@ -6,7 +6,8 @@
 
 namespace collage {
 
-constexpr int kSides = 4;  // left, top, right, bottom
+enum Side { kLeft, kTop, kRight, kBottom };
+constexpr int kSides = 4;
 
 // One rectangle's part of the blank's boundary.
 struct Outline {
@@ -93,7 +94,7 @@ struct Edges {
 // The part of the plane that the cards should fill. It gives way as the cards do, less a little to spare.
 HOST_DEVICE Rect area_to_fill(const Rules& rules) {
   constexpr float kSpare = 0.1f;
-  const float inset = lesser(rules.overlap * (0.5f - kSpare), lesser(rules.width, rules.height) / 4);
+  const float inset = lesser(solid_inset(rules) - kSpare * rules.overlap, lesser(rules.width, rules.height) / 4);
   return rules.canvas().grown(rules.bleed - inset);
 }
 

@@ -77,6 +77,17 @@ HOST_DEVICE Tilted with_frame(const Tilted& window, const Rules& rules) {
   return {centre.x, centre.y, half_width, half_height, window.cos, window.sin};
 }
 
+// How far inside its window a card begins to count against blank. Two windows must overlap by twice this.
+// In a pile that fills the page, the upper card's frame may bridge the gap between them, and then it is negative.
+HOST_DEVICE float solid_inset(const Rules& rules) {
+  return (rules.overlap - (rules.stay_inside ? 0 : rules.frame)) / 2;
+}
+
+// Each card gives way by a slightly different amount, so that no two edges coincide: the outline needs that.
+constexpr int kJitters = 17;
+constexpr float kJitterStep = 2e-6f;
+constexpr float kMostJitter = kJitters * kJitterStep;
+
 HOST_DEVICE Plate make_plate(const Pose& pose, const Target& photo, const Rules& rules, int index) {
   Plate plate;
   plate.window = window_of(pose);
@@ -87,8 +98,7 @@ HOST_DEVICE Plate make_plate(const Pose& pose, const Target& photo, const Rules&
   plate.layer = rules.blends ? 0 : float(pose.layer);
   plate.blends = rules.blends;
 
-  // Each card gives way by a slightly different amount, so that no two edges coincide: the outline needs that.
-  const float inset = rules.overlap / 2 + 2e-6f * float(1 + index % 17);
+  const float inset = solid_inset(rules) + kJitterStep * float(1 + index % kJitters);
   plate.solid = plate.window;
   plate.solid.half_width = greater(plate.window.half_width - inset, 1e-7f);
   plate.solid.half_height = greater(plate.window.half_height - inset, 1e-7f);

@@ -144,6 +144,9 @@ HOST_DEVICE float weighted_cuts(const Scene& scene, const Plate* plates, int car
   return cuts;
 }
 
+// A card that is less square than this tilts less, or its ends would swing far over its neighbours.
+constexpr float kFullTiltFrom = 0.55f;
+
 // The terms of one card.
 HOST_DEVICE CardPrice price_card(const Scene& scene, const Plate* plates, int card, Nearby nearby) {
   const Terms& weights = scene.weights;
@@ -163,13 +166,10 @@ HOST_DEVICE CardPrice price_card(const Scene& scene, const Plate* plates, int ca
   costs.buried = weights.buried * squared(positive(kBuriedBelow - uncovered));
   price.visible_area = card_area * uncovered;
 
-  // A long card tilts less, or its ends would swing far over its neighbours.
-  constexpr float kFullTiltFrom = 0.55f;
   const float squareness =
       lesser(window.half_width, window.half_height) / greater(window.half_width, window.half_height);
   const float wanted_tilt = photo.tilt * lesser(squareness / kFullTiltFrom, 1.f);
-  costs.tilt =
-      weights.tilt * photo.tilt_firmness * squared((fabsf(plate.angle) - wanted_tilt) / (scene.rules.tilt + 1e-6f));
+  costs.tilt = weights.tilt * squared((fabsf(plate.angle) - wanted_tilt) / (scene.rules.tilt + 1e-6f));
 
   if (scene.mask)
     costs.outside = weights.outside * share_outside_mask(scene, plate.framed) * card_area / squared(scene.card_side);
@@ -186,7 +186,7 @@ HOST_DEVICE Neighbour as_neighbour(const Scene& scene, const Plate& plate, int c
   const Tilted& framed = plate.framed;
   const Rect box{framed.x - framed.half_width, framed.y - framed.half_height, framed.x + framed.half_width,
                  framed.y + framed.half_height};
-  return {box.grown(scene.rules.gap / 2), plate.angle, scene.photos[card].colour};
+  return {box.grown(scene.rules.gap / 2), plate.angle, plate.layer, scene.photos[card].colour};
 }
 
 // The terms between one card and each of its neighbours. Summed over all cards, every pair counts twice.
@@ -221,6 +221,7 @@ struct PriceOneCard {
     CardPrice price = price_card(scene, plates + first, int(card), nearby);
     Terms pairs{};
     price.total += price_pairs(scene, plates + first, int(card), nearby, pairs) / 2;
+    price.costs.level_seam = pairs.level_seam / 2;
     price.costs.parallel = pairs.parallel / 2;
     price.costs.alike = pairs.alike / 2;
     price.costs.near_miss = pairs.near_miss / 2;

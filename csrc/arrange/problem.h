@@ -28,6 +28,17 @@ struct SummedMap {
 
   float total() const { return across[kMapSide]; }
 
+  // How a slight crop is best shared between two opposite sides: from 0, all off the right or the bottom, to 1.
+  Point resting_place() const {
+    constexpr int kEdgeCells = 2;
+    const auto along = [](const float* running) {
+      const float first = running[kEdgeCells];
+      const float last = running[kMapSide] - running[kMapSide - kEdgeCells];
+      return saturate(0.5f + (last - first) / (greater(first + last, 0.f) + 1));
+    };
+    return {along(across), along(down)};
+  }
+
   float inside(const Rect& box) const {
     return up_to(box.right, box.bottom) - up_to(box.left, box.bottom) - up_to(box.right, box.top) +
            up_to(box.left, box.top);

@@ -32,7 +32,7 @@ struct Terms {
   float importance, cut, composition, subject_size, extension;
   float area, area_bounds, shape, sliver, centre, buried, tilt, outside;
   // Of two neighbours
-  float parallel, alike, near_miss;
+  float level_seam, parallel, alike, near_miss;
   // Of the whole canvas
   float balance, blank, blank_edge;
 };
@@ -64,11 +64,10 @@ struct KeptBoxes {
 struct Target {
   Wish wish;
   double aspect;
-  float tilt;           // the size of the angle that it should have
-  float tilt_firmness;  // scales the cost of another angle
-  float zoom_reward;    // from 0 for a scene to 1 for one clear subject
-  float least_zoom;     // the tightest crop's side over the largest crop's
-  int32_t may_extend;   // whether the crop may reach outside the photo, for the sake of the kept boxes
+  float tilt;          // the size of the angle that it should have
+  float zoom_reward;   // from 0 for a scene to 1 for one clear subject
+  float least_zoom;    // the tightest crop's side over the largest crop's
+  int32_t may_extend;  // whether the crop may reach outside the photo, for the sake of the kept boxes
   float colour[3];
   KeptBoxes kept;
   float crop_scores[kCropSizes][kCropPositions][kCropSizes][kCropPositions];  // height, y, width, x; the best is 0

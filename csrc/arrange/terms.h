@@ -82,7 +82,13 @@ HOST_DEVICE float price_crop(const Terms& weights, const Target& photo, const Re
   // The reward ends where the zoom does, or it would favour thin cards for what they cut away.
   const float rewarded_area = greater(area, squared(photo.least_zoom));
   costs.subject_size = weights.subject_size * photo.zoom_reward * quick_log(rewarded_area);
-  costs.extension = weights.extension * visible_fault(1 - inside.width() * inside.height() / area);
+  // A fill that lies all on one side of its photo looks like a fault, so its uneven part costs more.
+  constexpr float kUnevenFill = 0.3f;
+  const float uneven_across = fabsf(positive(-crop.left) - positive(crop.right - 1)) / crop.width();
+  const float uneven_down = fabsf(positive(-crop.top) - positive(crop.bottom - 1)) / crop.height();
+  const float fill = 1 - inside.width() * inside.height() / area;
+  costs.extension =
+      weights.extension * (visible_fault(fill) + kUnevenFill * (squared(uneven_across) + squared(uneven_down)));
   return costs.composition + costs.subject_size + costs.extension;
 }
 
@@ -124,9 +130,11 @@ HOST_DEVICE bool nearly_in_line(float seam, float other_seam, float card_side) {
   return apart > kSameSeam && apart < kNearMissReach * card_side;
 }
 
+constexpr float kBoldSeam = 0.85f;  // of the typical tilt
+
 struct Neighbour {
   Rect box;  // the card as if it were upright, with its frame and its half of the gap
-  float angle;
+  float angle, layer;
   const float* colour;
 };
 
@@ -135,14 +143,21 @@ HOST_DEVICE float price_pair(const Terms& weights, const Rules& rules, float car
                              const Neighbour& b, Terms& costs) {
   const float shared_x = lesser(a.box.right, b.box.right) - greater(a.box.left, b.box.left);
   const float shared_y = lesser(a.box.bottom, b.box.bottom) - greater(a.box.top, b.box.top);
-  if (lesser(shared_x, shared_y) < -kSameSeam) return 0;
-  const float contact = greater(shared_x, shared_y) / card_side;
+  // Tilted cards can touch at a corner, though their upright boxes do not.
+  if (lesser(shared_x, shared_y) < -kSameSeam - rules.tilt * card_side / 2) return 0;
+  const float contact = positive(greater(shared_x, shared_y)) / card_side;
 
   constexpr float kAlikeWithin = 0.22f;
   float colour_distance = 0;
   for (int c = 0; c < 3; ++c) colour_distance += squared(a.colour[c] - b.colour[c]);
   const float alike = weights.alike * contact * positive(1 - sqrtf(colour_distance) / kAlikeWithin);
 
+  // A seam is the upper card's edge, so that card's tilt is the one that people see.
+  const float seam_angle = fabsf(a.layer == b.layer  ? (fabsf(a.angle) + fabsf(b.angle)) / 2
+                                 : a.layer > b.layer ? a.angle
+                                                     : b.angle);
+  const float level_seam =
+      weights.level_seam * contact * positive(kBoldSeam * rules.tilt - seam_angle) / (kBoldSeam * rules.tilt + 1e-6f);
   const float parallel = weights.parallel * contact * positive(1 - fabsf(a.angle - b.angle) / (rules.tilt + 1e-6f));
 
   const bool side_by_side = shared_y > shared_x;
@@ -150,10 +165,11 @@ HOST_DEVICE float price_pair(const Terms& weights, const Rules& rules, float car
                                          : nearly_in_line(a.box.right, b.box.right, card_side);
   const float near_miss = weights.near_miss * is_near_miss;
 
+  costs.level_seam += level_seam;
   costs.alike += alike;
   costs.parallel += parallel;
   costs.near_miss += near_miss;
-  return alike + parallel + near_miss;
+  return level_seam + alike + parallel + near_miss;
 }
 
 // How far the colours lean to one side of the canvas, summed over the cards.

@@ -11,10 +11,10 @@ namespace {
 static_assert(kMostWholePhotos < kMaxLeaves);
 
 constexpr int kMostToEnumerate = 4;
-constexpr int kMovesAPhoto = 160;
+constexpr int kMovesAPhoto = 100;
 constexpr int kCompanyMovesAPhoto = 20;
 // The first temperature is high enough to pass through layouts that cut a subject.
-constexpr float kFirstTemperature = 12.f, kLastTemperature = 0.3f;
+constexpr float kFirstTemperature = 45.f, kLastTemperature = 1.f;
 
 // Some photos, and the part of the canvas that they share. Groups keep the time linear in the count.
 struct Group {
@@ -178,7 +178,7 @@ VECTORISED Candidate anneal_tree(const TreePricer& pricer, bool sizes_are_areas,
   float temperature = kFirstTemperature;
   for (int move = 0; move < moves; ++move, temperature *= cooling) {
     Candidate next = now;
-    mutate(pricer, next.tree, random, 0.1f + 0.06f * temperature);
+    mutate(pricer, next.tree, random, 0.1f + 0.72f * temperature / kFirstTemperature);
     next.cost = pricer.cost(next.tree, false);
     if (next.cost < now.cost - temperature * quick_log(random.uniform())) now = next;
     if (now < best) best = now;

@@ -49,7 +49,6 @@ void check_target(const Target& photo) {
   require_sane<float>(&photo.crop_scores, 1, "a crop score");
   require_sane<float>(&photo.colour, 1, "a colour");
   require_sane<float>(&photo.tilt, 1, "a tilt");
-  require_sane<float>(&photo.tilt_firmness, 1, "a tilt's firmness");
   require_sane<float>(&photo.zoom_reward, 1, "a zoom's reward");
   require(is_length(photo.aspect), "an aspect", "is out of range");
   require(std::abs(photo.wish.log_aspect) < 20 && std::abs(photo.wish.log_area) < 40, "a wish", "is out of range");
@@ -162,6 +161,17 @@ Table<float> estimate_cells(const GridSearch& search, const Table<float>& table)
   return costs;
 }
 
+Board make_board(SharedProblem problem, const Records<Pose>& poses, const std::optional<Table<float>>& table) {
+  std::vector<Rect> cells;
+  if (table) {
+    const Rect* first = rows_of<Rect>(*table, {problem->scene.count, 4}, "cells");
+    cells.assign(first, first + problem->scene.count);
+  }
+  require_sane<float>(cells.data(), cells.size(), "cells");
+  for (const Rect& cell : cells) require(cell.width() >= 0 && cell.height() >= 0, "a cell", "is inside out");
+  return Board(problem, checked_poses(*problem, poses, 1), cells);
+}
+
 py::tuple observe_board(Board& board, const Records<Move>& probe_record, const Launch& launch) {
   const Move probes = the_record(probe_record, "probes");
   const py::ssize_t count = board.scene().count;
@@ -190,13 +200,13 @@ Table<float> attempt_moves(Board& board, const Records<Move>& move_array, float 
 }
 
 void anneal_board(Board& board, const Records<Move>& size_record, int moves, std::array<float, 2> temperatures,
-                  std::array<float, 2> scales, uint64_t seed, float strictness) {
+                  std::array<float, 2> scales, uint64_t seed) {
   const Move sizes = the_record(size_record, "sizes");
   require(moves >= 0, "moves", "is negative");
-  for (float value : {temperatures[0], temperatures[1], scales[0], scales[1], strictness})
+  for (float value : {temperatures[0], temperatures[1], scales[0], scales[1]})
     require(is_length(value), "the schedule", "is out of range");
   py::gil_scoped_release unlocked;
-  anneal(board, sizes, {moves, temperatures[0], temperatures[1], scales[0], scales[1], strictness}, seed);
+  anneal(board, sizes, {moves, temperatures[0], temperatures[1], scales[0], scales[1]}, seed);
 }
 
 Table<float> cut_depths(const Board& board) {
@@ -214,17 +224,17 @@ void declare_records(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Rect, left, top, right, bottom);
   PYBIND11_NUMPY_DTYPE(Blob, box, peak, mass);
   PYBIND11_NUMPY_DTYPE(Terms, importance, cut, composition, subject_size, extension, area, area_bounds, shape, sliver,
-                       centre, buried, tilt, outside, parallel, alike, near_miss, balance, blank, blank_edge);
+                       centre, buried, tilt, outside, level_seam, parallel, alike, near_miss, balance, blank,
+                       blank_edge);
   PYBIND11_NUMPY_DTYPE(Pose, x, y, width, height, angle, layer, photo_width, crop_x, crop_y);
   PYBIND11_NUMPY_DTYPE(Wish, log_aspect, log_area, least_log_area, most_log_area, firmness, centre_pull);
   PYBIND11_NUMPY_DTYPE(KeptBoxes, left, top, right, bottom, weight);
-  PYBIND11_NUMPY_DTYPE(Target, wish, aspect, tilt, tilt_firmness, zoom_reward, least_zoom, may_extend, colour, kept,
-                       crop_scores);
+  PYBIND11_NUMPY_DTYPE(Target, wish, aspect, tilt, zoom_reward, least_zoom, may_extend, colour, kept, crop_scores);
   PYBIND11_NUMPY_DTYPE(Rules, width, height, bleed, gap, frame, caption_band, overlap, tilt, log_area_scale,
                        stay_inside, may_crop, may_extend, blends);
   PYBIND11_NUMPY_DTYPE(CardPrice, costs, total, visible_area);
-  PYBIND11_NUMPY_DTYPE(Move, shift_x, shift_y, left, top, right, bottom, scale, pan_x, pan_y, zoom, tilt, lean, mirror,
-                       layer, swap);
+  PYBIND11_NUMPY_DTYPE(Move, shift_x, shift_y, left, top, right, bottom, slant_left, slant_top, slant_right,
+                       slant_bottom, scale, pan_x, pan_y, zoom, tilt, lean, mirror, layer, swap);
   PYBIND11_NUMPY_DTYPE(CardFeatures, gain_forward, gain_backward, hidden_importance, covered, off_canvas, blank,
                        spare_photo, cut, extension, area_bounds, buried, tilt_cost, outside, log_aspect,
                        log_area_over_wish, angle, crop_size, height_in_pile);
@@ -234,6 +244,7 @@ void declare_records(py::module_& module) {
   module.attr("RULES") = py::dtype::of<Rules>();
   module.attr("MOVE") = py::dtype::of<Move>();
   module.attr("CARD_FEATURES") = py::dtype::of<CardFeatures>();
+  module.attr("FULL_TILT_FROM") = kFullTiltFrom;
   module.attr("MASK_SIDE") = kMaskSide;
   module.attr("MAX_KEPT_BOXES") = kMaxKeptBoxes;
   module.attr("MOST_WHOLE_PHOTOS") = kMostWholePhotos;
@@ -270,21 +281,13 @@ void bind_layout_kernels(py::module_& module) {
       .def("estimate", estimate_cells, "cells"_a);
 
   py::class_<Board>(module, "Board")
-      .def(py::init([](SharedProblem problem, const Records<Pose>& poses) {
-             return Board(problem, checked_poses(*problem, poses, 1));
-           }),
-           "problem"_a.none(false), "poses"_a)
+      .def(py::init(&make_board), "problem"_a.none(false), "poses"_a, "cells"_a = py::none())
       .def_property_readonly("poses", [](const Board& board) { return to_array(board.poses()); })
       .def_property_readonly("cost", &Board::cost)
       .def_property_readonly("moves_priced", &Board::moves_priced)
-      .def_property("strictness", &Board::strictness,
-                    [](Board& board, float strictness) {
-                      require(is_length(strictness), "strictness", "is out of range");
-                      board.set_strictness(strictness);
-                    })
       .def("observe", observe_board, "probes"_a, py::kw_only(), "launch"_a = Launch{})
       .def("attempt", attempt_moves, "moves"_a, "least_gain"_a = 0)
-      .def("anneal", anneal_board, "sizes"_a, "moves"_a, "temperatures"_a, "scales"_a, "seed"_a, "strictness"_a = 1)
+      .def("anneal", anneal_board, "sizes"_a, "moves"_a, "temperatures"_a, "scales"_a, "seed"_a)
       .def("cut_depths", cut_depths)
       .def("close_holes", close_holes, Unlocked())
       .def(

@@ -23,6 +23,7 @@ _CELLS_BY_BLOCK = (
 class Analysis:
     size: tuple[int, int]
     maps: np.ndarray  # [MAPS, MAP_SIDE, MAP_SIDE]
+    densities: np.ndarray  # [DENSITIES, MAP_SIDE, MAP_SIDE]
     embedding: np.ndarray
     quality: float  # in standard deviations of the human ratings
     miniature: Buffer  # on the device
@@ -34,6 +35,7 @@ def analyse(photo: Decoded, backend: Backend) -> Analysis:
     pixels = backend.upload(photo.pixels)
     square = squeeze(pixels, PHOTO_SIDE, backend)
     maps, embedding, features = backend.run("subject", photos=square)
+    [densities] = backend.run("subject_densities", maps=maps, features=features)
     [crop_scores] = backend.run("aesthetic_crops", maps=maps, features=features, log_aspect=log_aspect(photo.size))
     maps = backend.download(maps)[0]
     miniature = squeeze(square[0], MINIATURE_SIDE, backend)
@@ -42,6 +44,7 @@ def analyse(photo: Decoded, backend: Backend) -> Analysis:
     return Analysis(
         size=photo.size,
         maps=maps,
+        densities=backend.download(densities)[0],
         embedding=backend.download(embedding)[0],
         quality=float(backend.download(quality)[0]),
         miniature=miniature[0],

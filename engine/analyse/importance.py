@@ -1,4 +1,4 @@
-"""From the network's maps to what it costs to lose each part of a photo."""
+"""From the subject network's maps and densities to what it costs to lose each part of a photo."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,20 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.runtime.shapes import MAP_SIDE, MAPS
+from collage_engine.analyse.analysis import Analysis
+from collage_engine.runtime.shapes import DENSITIES, MAP_SIDE, MAPS
 
 # The cost of losing all of each, in the objective's units.
-SUBJECT_COST = 700.0
-BODY_COST = 200.0  # of the subject, where that is a group or a close portrait: their heads are priced apart
-FACE_COST = 250.0  # of each face, the doubtful ones too
-HEAD_COST = 110.0  # of each head, with its hair and some room
-PERSON_COST = 160.0  # of each person's head and shoulders
-TEXT_COST = 110.0  # of each piece of text
-ROOM_COST = 15.0  # of the space around the subject and the heads
-TRACE_COST = 120.0  # of all traces of a subject: where the network misses a tail or a second bird, it still leaves one
-CROWD_COST = 80.0  # for each head of a group: the rows that they are in may hold more, which the maps missed
-MOST_IN_A_CROWD = 6
+SUBJECT_COST = 1550.0
+FACE_COST = 1500.0  # of each face
+HEAD_COST = 220.0  # of each head, with its hair and some room
+PERSON_COST = 1000.0  # of each person's head and shoulders
+TEXT_COST = 250.0  # of each line of text
+ROOM_COST = 10.0  # of the space around the subject and the heads
+TRACE_COST = 200.0  # of all traces of a subject: where the network misses a tail or a second bird, it still leaves one
 FRAME_COST = 1.0  # of the whole photo, so that nothing is hidden for no reason
+# A larger crowd shares the cost of this many, or its photo would outweigh all the others and could never tilt.
+MOST_COUNTED = 8.0  # faces, heads or lines of text
+MOST_PEOPLE = 1.0  # in a group, the faces and heads matter, and a shoulder much less
 
 # Below these, a map says nothing.
 NOISE = {"subject": 0.016, "face": 0.02, "head": 0.008, "gaze": 0.016, "person": 0.008, "text": 0.05}
@@ -27,12 +28,9 @@ NOISE = {"subject": 0.016, "face": 0.02, "head": 0.008, "gaze": 0.016, "person":
 # A small or faint region is priced as if it had this mass, in map cells, so that it costs less than a clear one.
 LEAST_SUBJECT_MASS = 15.0
 LEAST_FACE_MASS = 1.0
-LEAST_HEAD_MASS = 1.5
-LEAST_PERSON_MASS = 4.0
 LEAST_TEXT_MASS = 4.0
 
 FAINTEST_TRACE = 0.002
-FAINT = 0.04
 BLOB_LEVEL = 0.15  # the cells above this make up a face or a line of text
 SURE_FACE = 0.6  # a face that reaches this is never cut
 SURE_PERSON = 0.3  # an animal's face can pass for a human one, but the person map does not reach this there
@@ -41,14 +39,17 @@ FEW_PHOTOS = 2
 SURE_TEXT = 0.85
 POSSIBLE_HEAD = 0.1
 CROWD_FROM = 3  # faces
-SMALL_FACE, CLOSE_UP = 12.0, 40.0  # map cells
+SMALL_FACE, CLOSE_UP = 12.0, 60.0  # map cells
 
 # A photo has one clear subject if the subject map is certain, and little of the gaze strays from it.
 DOUBTFUL, CERTAIN = 0.4, 0.65  # the subject map, averaged over its own mass
 TINY_SUBJECT = 3.0  # map cells: a subject as small as this is doubted, however high its values
 CALM, BUSY = 11.0, 33.0  # map cells of gaze off the subject
-BUSY_SUBJECT_SHARE = 0.4  # of its cost: in a busy photo, the subject is one thing among many
-PORTRAIT_OUTLINE = 0.4  # of the costs of head and shoulders: a close portrait bears a trim of its hair or its arms
+BUSY_SUBJECT_SHARE = 0.5  # of its cost: in a busy photo, the subject is one thing among many
+PORTRAIT_OUTLINE = 0.19  # of the costs of head and shoulders: a close portrait bears a trim of its hair or its arms
+# Every photo has a faint chance of a person somewhere. At full price, that would keep it from being cropped at all.
+UNLIKELY_PERSON_SHARE = 0.15
+LIKELY_PERSON = 0.5  # from this count on, people have their full price
 GROUP_ZOOM = 0.1  # a group may have more faces than were found, so it gains less by zooming
 
 _NOISE = np.array([NOISE[name] for name in MAPS], np.float32)[:, None, None, None]
@@ -61,8 +62,6 @@ def _blur(sigma: float) -> np.ndarray:
 
 
 _AROUND = _blur(2) / _blur(2).sum(0).max()
-_NEARBY = _blur(4)
-FULL_WINDOW = 80.0  # about the mass that _NEARBY finds inside a large region
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,6 @@ class Importance:
     regions: dict[str, Region]
     zoom_rewards: np.ndarray  # [N]: from 0 for a scene to 1 for one clear subject
     people: np.ndarray  # [N]: how many faces were found
-    is_simple: np.ndarray  # [N]: from 0 for a group or a busy scene, where people may be at any edge, to 1
 
     @property
     def costs(self) -> np.ndarray:
@@ -94,7 +92,6 @@ class Kinds:
     """What kind of picture each of N photos is. All but the boxes go from 0 to 1."""
 
     face_boxes: list[np.ndarray]
-    has_people: np.ndarray
     is_group: np.ndarray
     is_portrait: np.ndarray  # one face, from close by
     is_calm: np.ndarray  # nothing draws the eye from the subject
@@ -105,38 +102,42 @@ class Kinds:
         return np.array([len(boxes) for boxes in self.face_boxes])
 
 
-def weigh(maps: np.ndarray) -> Importance:
-    """`maps` is [N, MAPS, MAP_SIDE, MAP_SIDE], as the subject network gives them."""
+def weigh(analyses: Sequence[Analysis], people_weight: float = 1.0) -> Importance:
+    maps = np.array([analysis.maps for analysis in analyses])
     cleared = np.maximum(maps.swapaxes(0, 1) - _NOISE, 0, order="C")
     named: dict[str, np.ndarray] = dict(zip(MAPS, cleared, strict=True))
     subjects, faces, heads, people, text = (named[name] for name in ("subject", "face", "head", "person", "text"))
     kinds = _kinds_of(named)
 
-    is_about_heads = np.maximum(kinds.is_group, kinds.is_portrait)
-    subject_cost = _between(SUBJECT_COST, BODY_COST, is_about_heads) * _between(BUSY_SUBJECT_SHARE, 1, kinds.is_calm)
+    densities = np.array([analysis.densities for analysis in analyses]).swapaxes(0, 1)
+    density = dict(zip(DENSITIES, densities, strict=True))
+
+    # The subject's density was learned on photos that have one. Its map says whether this photo does.
+    presence = _between(0, 1, np.minimum(_mass(subjects) / LEAST_SUBJECT_MASS, 1))
+    subject_share = presence * _between(BUSY_SUBJECT_SHARE, 1, kinds.is_calm)
     outline_share = _between(1, PORTRAIT_OUTLINE, kinds.is_portrait)
-    is_social = np.maximum(kinds.has_people, 1 - kinds.is_calm)
-    suspected_heads = _suspected(heads, is_social)
-    suspected_people = _suspected(people, is_social)
+    has_someone = np.minimum(_mass(density["person"]) / LIKELY_PERSON, 1)
+    people_share = people_weight * outline_share * _between(UNLIKELY_PERSON_SHARE, 1, has_someone)
     room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
-    text_boxes = [_sure_boxes(own, SURE_TEXT, LEAST_TEXT_MASS) for own in text] if len(maps) <= FEW_PHOTOS else None
     traces = np.sqrt(np.maximum(maps[:, MAPS.index("subject")] - FAINTEST_TRACE, 0))
-    trace_cost = _between(0, TRACE_COST, np.minimum(_mass(subjects) / LEAST_SUBJECT_MASS, 1))
     whole = np.ones_like(subjects)
+
+    are_few = len(maps) <= FEW_PHOTOS
+    text_boxes = [_sure_boxes(own, SURE_TEXT, LEAST_TEXT_MASS) for own in text] if are_few else None
+    # In a close portrait there is nobody else to miss, and binding its hair would only call for a blur.
+    head_boxes = list(map(_crowd_box, heads, kinds.face_counts * (kinds.is_portrait == 0))) if are_few else None
     regions = {
-        "subject": Region(subjects, subject_cost * _over_total(subjects, LEAST_SUBJECT_MASS)),
-        "face": Region(faces, FACE_COST * _over_nearby(faces, LEAST_FACE_MASS), kinds.face_boxes),
-        "head": Region(heads, HEAD_COST * outline_share * _over_nearby(suspected_heads, LEAST_HEAD_MASS)),
-        "person": Region(people, PERSON_COST * outline_share * _over_nearby(suspected_people, LEAST_PERSON_MASS)),
-        "text": Region(text, TEXT_COST * _over_nearby(text, LEAST_TEXT_MASS), text_boxes),
+        "subject": Region(subjects, SUBJECT_COST * subject_share * density["subject"]),
+        "face": Region(faces, FACE_COST * _at_most(MOST_COUNTED, density["face"]), kinds.face_boxes),
+        "head": Region(heads, HEAD_COST * outline_share * _at_most(MOST_COUNTED, density["head"]), head_boxes),
+        "person": Region(people, PERSON_COST * people_share * _at_most(MOST_PEOPLE, density["person"])),
+        "text": Region(text, TEXT_COST * _at_most(MOST_COUNTED, density["text"]), text_boxes),
         "room": Region(room, ROOM_COST * _over_total(room, LEAST_SUBJECT_MASS)),
-        "trace": Region(traces, trace_cost * outline_share * _over_total(traces, LEAST_SUBJECT_MASS)),
-        "crowd": _crowds(heads, kinds),
+        "trace": Region(traces, TRACE_COST * presence * outline_share * _over_total(traces, LEAST_SUBJECT_MASS)),
         "frame": Region(whole, FRAME_COST * _over_total(whole, 1)),
     }
     zoom_rewards = kinds.has_subject * np.where(kinds.is_group, GROUP_ZOOM, 1)
-    is_simple = np.maximum(kinds.is_calm, kinds.is_portrait) * ~kinds.is_group
-    return Importance(regions, zoom_rewards, kinds.face_counts, is_simple)
+    return Importance(regions, zoom_rewards, kinds.face_counts)
 
 
 def _kinds_of(maps: dict[str, np.ndarray]) -> Kinds:
@@ -151,17 +152,7 @@ def _kinds_of(maps: dict[str, np.ndarray]) -> Kinds:
     certainty = _mass(subjects * subjects) / (_mass(subjects) + TINY_SUBJECT)
     is_calm = np.interp(_mass(maps["gaze"] * (1 - subjects)), (CALM, BUSY), (1, 0))
     has_subject = np.interp(certainty, (DOUBTFUL, CERTAIN), (0, 1)) * is_calm
-    return Kinds(face_boxes, has_people, face_counts > 1, is_portrait, is_calm, has_subject)
-
-
-def _crowds(heads: np.ndarray, kinds: Kinds) -> Region:
-    """The rows of a group photo that have heads in them."""
-    rows = np.broadcast_to(_AROUND @ heads.sum(2, keepdims=True), heads.shape)
-    costs = CROWD_COST * np.minimum(kinds.face_counts, MOST_IN_A_CROWD) * kinds.is_group
-    # In a close portrait there is nobody else to miss, and binding its hair would only call for a blur.
-    face_counts = kinds.face_counts * (kinds.is_portrait == 0)
-    boxes = list(map(_crowd_box, heads, face_counts)) if len(heads) <= FEW_PHOTOS else None
-    return Region(rows, costs[:, None, None] * _over_total(rows, 1), boxes)
+    return Kinds(face_boxes, face_counts > 1, is_portrait, is_calm, has_subject)
 
 
 def _between(at_zero: float, at_one: float, shares: np.ndarray) -> np.ndarray:
@@ -173,12 +164,6 @@ def _sure_boxes(one_map: np.ndarray, least_peak: float, least_mass: float) -> np
     blobs = _native.find_blobs(one_map, BLOB_LEVEL)
     sure = blobs[(blobs["peak"] >= least_peak) & (blobs["mass"] >= least_mass)]
     return np.ascontiguousarray(sure["box"]).view(np.float32).reshape(-1, 4)
-
-
-def _suspected(maps: np.ndarray, is_social: np.ndarray) -> np.ndarray:
-    """Among other people or in a busy scene, a faint mark is often one more that the network nearly missed."""
-    clear = np.maximum(maps - FAINT, 0)
-    return clear + is_social[:, None, None] * (np.sqrt(maps) - clear)
 
 
 def _crowd_box(heads: np.ndarray, sure_faces: int) -> np.ndarray:
@@ -194,12 +179,9 @@ def _mass(maps: np.ndarray) -> np.ndarray:
     return maps.sum((1, 2))
 
 
+def _at_most(count: float, densities: np.ndarray) -> np.ndarray:
+    return count * _over_total(densities, count)
+
+
 def _over_total(maps: np.ndarray, least_mass: float) -> np.ndarray:
     return maps / np.maximum(_mass(maps), least_mass)[:, None, None]
-
-
-def _over_nearby(maps: np.ndarray, least_mass: float) -> np.ndarray:
-    """Each cell's share of the mass around it, so that a small head counts beside a large one."""
-    nearby = _NEARBY @ maps @ _NEARBY
-    # A region that fills the window goes on outside it, and would otherwise be counted several times.
-    return maps / (nearby * (1 + np.square(nearby / FULL_WINDOW)) + least_mass)

@@ -1,10 +1,6 @@
-"""The stage's entry point: the first cards, the agent, AutoCrop, a short search, and the last repairs."""
+"""The stage's entry point: the first cards, the agent, a short search, AutoCrop, and the last repairs."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
-
-import numpy as np
+from collections.abc import Sequence
 
 from collage_engine import _native
 from collage_engine.arrange.agent.environment import Environment
@@ -19,7 +15,6 @@ from collage_engine.arrange.styles.blend import Blend
 from collage_engine.arrange.styles.overlay import Overlay
 from collage_engine.arrange.styles.prints import Prints
 from collage_engine.errors import ModelError
-from collage_engine.layout.geometry import UNIT_BOX
 from collage_engine.runtime.backends.base import Backend
 from collage_engine.runtime.cores import Cores
 from collage_engine.runtime.manifest import Models
@@ -46,10 +41,12 @@ class Arranger:
         """Solves requests of one batch key together."""
         style, steps = requests[0].style, requests[0].steps
         problems = [request.problem for request in requests]
-        starts = [style.first_poses(problem, threads) for problem in problems]
+        starts = [style.start(problem, threads) for problem in problems]
         watch.lap("start")
         if style.actions is None:
-            return [Solution(request, [("start", poses)]) for request, poses in zip(requests, starts, strict=True)]
+            return [
+                Solution(request, [("start", start.poses)]) for request, start in zip(requests, starts, strict=True)
+            ]
 
         miniatures = [request.miniatures for request in requests]
         environment = Environment(problems, starts, miniatures, style.actions, self._scorer, threads)
@@ -59,13 +56,10 @@ class Arranger:
             for step, _ in enumerate(play(environment, policy, steps, environment.rate()), 1):
                 history.append((f"step {step}", environment.poses()))
 
-        # AutoCrop seldom trims, so the whole canvas is finished on another thread while the network rates the views.
-        _, placed = history[-1]
-        jobs: list[Callable[[], Any]] = [partial(environment.rate, autocrop=steps > 0)]
-        jobs += [partial(_finished, request, poses) for request, poses in zip(requests, placed, strict=True)]
-        rating, *results = Cores(threads).map(lambda job: job(), jobs)
-        for row in np.flatnonzero((rating.views != UNIT_BOX).any(-1)).tolist():
-            results[row] = _finished(requests[row], environment.boards[row].poses)
+        placed = list(zip(requests, environment.boards, strict=True))
+        environment.boards = Cores(threads).map(lambda pair: _polished(*pair), placed)
+        rating = environment.rate(autocrop=steps > 0)
+        results = [repair(*pair, faces=steps > 0) for pair in zip(problems, environment.boards, strict=True)]
         history.append(("result", results))
         watch.lap("refine")
         return [
@@ -76,10 +70,8 @@ class Arranger:
         ]
 
 
-def _finished(request: Request, poses: np.ndarray) -> np.ndarray:
+def _polished(request: Request, board: _native.Board) -> _native.Board:
     """With no steps, the start is left as it is, unless a wish needs the search."""
-    problem = request.problem
-    board = _native.Board(problem.native, poses)
-    if request.steps or problem.violation(poses):
-        board = polish(problem, poses, request.style)
-    return repair(problem, board, faces=request.steps > 0)
+    if request.steps or request.problem.violation(board.poses):
+        return polish(request.problem, board, request.style)
+    return board

@@ -1,7 +1,7 @@
 """What makes one collage better than another: named terms over one table of weights.
 
 The grid search, the annealer, the agent and its trainer all price by this table, through csrc/arrange/price.h.
-Losing a hundredth of one subject costs about 7.
+Losing a hundredth of one subject costs about 15.
 """
 
 from dataclasses import dataclass, replace
@@ -35,6 +35,7 @@ class Objective:
     outside: float = 0.0  # its area outside the shape, in average cards
 
     # Of two neighbours, by the length that they share.
+    level_seam: float = 0.0  # how far the upper one's edge, which is the seam, falls short of a bold tilt
     parallel: float = 0.0  # almost the same angle
     alike: float = 0.25  # almost the same colour
     near_miss: float = 0.0  # seams that almost line up

@@ -7,40 +7,31 @@ import numpy as np
 from collage_engine import _native
 from collage_engine.arrange.problem import Problem
 from collage_engine.arrange.repair import has_cut
+from collage_engine.arrange.start import Start
 from collage_engine.arrange.styles.base import Style
 
-Range = tuple[float, float]
-
-MOVES_A_PHOTO = 120
-TEMPERATURES = (0.5, 0.05)
-SCALES = (1.0, 0.3)  # of the moves, in single steps
-FIRST_STRICTNESS, STRICTNESS = 3.0, 30.0  # how much more blank costs at the start and the end of a search
+MOVES_A_PHOTO = 200
+LEAST_MOVES = 1600  # few photos have time to spare, and each of their cards matters more
+TEMPERATURES = (3.0, 0.3)
+SCALES = (1.5, 0.3)  # of the moves, in single steps
 
 # While a face is cut, a blur is needed or a wish is not met, longer searches follow. Every other one begins afresh,
 # from upright cards in another grid: those hide the least, and the search tilts the ones that can bear it.
 RESCUE_ROUNDS = 4
 RESCUE_MOVES_A_PHOTO = 300
 LEAST_RESCUE_MOVES, MOST_RESCUE_MOVES = 2400, 20_000
-RESCUE_TEMPERATURES = (3.0, 0.1)
+RESCUE_TEMPERATURES = (6.0, 0.3)
 RESCUE_SCALES = (2.0, 0.3)
 
 
-def polish(problem: Problem, poses: np.ndarray, style: Style) -> _native.Board:
+def polish(problem: Problem, board: _native.Board, style: Style) -> _native.Board:
+    """`board` is changed, and the result may be another one."""
     assert style.actions is not None
     count = len(problem.photos)
     sizes = style.actions.steps(may_swap=not problem.keeps_places)
+    board.anneal(sizes, max(MOVES_A_PHOTO * count, LEAST_MOVES), TEMPERATURES, SCALES, problem.seed)
 
-    def search(start: np.ndarray, moves: int, temperatures: Range, scales: Range, seed: int) -> _native.Board:
-        board = _native.Board(problem.native, start)
-        if problem.look.on_backdrop:
-            board.anneal(sizes, moves, temperatures, scales, seed)
-        else:
-            board.strictness = FIRST_STRICTNESS
-            board.anneal(sizes, moves, temperatures, scales, seed, STRICTNESS)
-            board.close_holes()
-        return board
-
-    best = search(poses, MOVES_A_PHOTO * count, TEMPERATURES, SCALES, problem.seed)
+    best = board
     wanted_moves = max(RESCUE_MOVES_A_PHOTO * count, LEAST_RESCUE_MOVES)
     rescue_moves = min(wanted_moves, MOST_RESCUE_MOVES)
     can_afford_a_fresh_start = wanted_moves <= MOST_RESCUE_MOVES
@@ -48,17 +39,17 @@ def polish(problem: Problem, poses: np.ndarray, style: Style) -> _native.Board:
         if not _needs_rescue(problem, best):
             break
         begins_afresh = attempt % 2 == 0 and can_afford_a_fresh_start
-        start = _upright_start(problem, style, attempt) if begins_afresh else best.poses
-        rescued = search(start, rescue_moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt)
+        rescued = _upright_start(problem, style, attempt).board(problem) if begins_afresh else best
+        rescued.anneal(sizes, rescue_moves, RESCUE_TEMPERATURES, RESCUE_SCALES, problem.seed + attempt)
         best = min(best, rescued, key=lambda board: board.cost)
     return best
 
 
-def _upright_start(problem: Problem, style: Style, attempt: int) -> np.ndarray:
+def _upright_start(problem: Problem, style: Style, attempt: int) -> Start:
     targets = problem.targets.copy()
     targets["tilt"] = 0
     upright = replace(problem, targets=targets, look=replace(problem.look, tilt=0), seed=problem.seed + attempt)
-    return style.first_poses(upright, 1)
+    return style.start(upright, 1)
 
 
 def _needs_rescue(problem: Problem, board: _native.Board) -> bool:

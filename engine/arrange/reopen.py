@@ -11,14 +11,12 @@ from collage_engine.arrange.look import Look, Ruler
 from collage_engine.arrange.poses import crops_of
 from collage_engine.arrange.problem import Problem
 from collage_engine.arrange.settings import ALWAYS_CROP, HAS_SHAPE, RECROPPED
-from collage_engine.arrange.styles import STYLES, blend, overlay, prints
+from collage_engine.arrange.styles import blend, overlay, prints, style_of
 from collage_engine.arrange.styles.base import Style
 from collage_engine.arrange.targets import FOCUS_WEIGHT, keep_boxes, make_targets
-from collage_engine.errors import LayoutError
 from collage_engine.layout import geometry
 from collage_engine.layout.page import Page
 from collage_engine.layout.record import Card, LayoutRecord, Place, rounded
-from collage_engine.options.values import shown
 
 TIGHTEST_CROP = 0.02  # the side of a crop over that of the largest one
 SAME_POSE = 1e-6
@@ -56,9 +54,7 @@ class Reopened:
 
 def reopen(layout: LayoutRecord) -> Reopened:
     """The photos have no wished areas yet: each edit sets its own."""
-    if layout.style not in STYLES:
-        raise LayoutError(f"a layout in the unknown style {shown(layout.style)} cannot be edited")
-    style = STYLES[layout.style if layout.cropped or layout.on_backdrop else "tiles"]
+    style = style_of(layout)
     look = _look_of(layout, style)
     poses = _poses_of(layout, look)
     photos = [card.photo for card in layout.cards]

@@ -26,17 +26,14 @@ from collage_engine.layout.record import FIRM_AREAS
 from collage_engine.options import Options
 from collage_engine.runtime.backends.base import Buffer
 
-FIRMNESS_OF_PORTRAITS = 60.0
+FIRMNESS_OF_PORTRAITS = 150.0
 OWN_SHAPE = 0.01  # in the log of the aspect
-GROUP_TO_CROWD = (1, 4)  # faces
-CROWD_TILT = 0.45  # of the typical tilt
-EDGE_CELLS = 2  # of a map: about what a tilt hides
-USUAL_EDGE_COST = 45.0
-FIRMEST_TILT = 6.0
 LONE_COMPOSITION = 100.0  # how much more a lone photo's composition counts, as the crop is then the whole collage
-ASKED_TILT_WEIGHT = 0.6  # for each degree
+ASKED_TILT_WEIGHT = 14.0  # for each degree
 WHOLE_AREA_BOUNDS = (0.6, 1.8)  # in equal shares
-FEW_CUT, FEW_EXTENSION = 4000.0, 700.0  # the weights of those terms among few photos
+FEW_CUT, FEW_EXTENSION = 8000.0, 1100.0  # the weights of those terms among few photos
+FEW_FIRMNESS = 2.5  # of their sizes, or one of a pair is cut to a strip to spare the other
+FEW_SEAMS_BELOW = 5  # photos
 WHOLE_BLANK = 30.0  # the least weight of blank, where whole photos are packed
 
 
@@ -69,7 +66,9 @@ def make_request(
     style = styles.check(options).stand_in(options, count)
     look = style.look(options, page, count)
 
-    importance = weigh(np.array([photo.analysis.maps for photo in photos]))
+    # Among few photos something has to give, and a trimmed shoulder is better than a blur.
+    people_weight = style.people_weight if count > FEW_PHOTOS else 1.0
+    importance = weigh([photo.analysis for photo in photos], people_weight)
     pixels = screen_shares(photos, count)
     stored = stored_photos(photos, importance, least_zooms_of(pixels), options.focus_boxes)
     settings = settings_of(options)
@@ -78,8 +77,6 @@ def make_request(
     targets = make_targets(stored, look.tilt, options.crop is True, rng)
     _limit_zooms(targets, page)
     maps = np.array([photo.importance_map() for photo in stored])
-    if look.tilt and options.tilt is None:
-        _wish_for_tilts(targets, maps, importance)
     if look.may_crop:
         qualities = np.array([photo.analysis.quality for photo in photos])
         # In a shape, a large print would hide the outline, so none is featured unasked.
@@ -106,18 +103,6 @@ def _limit_zooms(targets: np.ndarray, page: Page) -> None:
         targets["least_zoom"] = 1
 
 
-def _wish_for_tilts(targets: np.ndarray, maps: np.ndarray, importance: Importance) -> None:
-    """A crowd has faces up to its edges, so it tilts less. A simple photo holds its tilt, whatever lies at its edges.
-
-    The photos with the most at their edges lie on top, and theirs are the tilts that show. If they gave way, the
-    collage would look like a crooked grid.
-    """
-    targets["tilt"] *= np.interp(importance.people, GROUP_TO_CROWD, (1, CROWD_TILT))
-    at_edges = maps.sum((1, 2)) - maps[:, EDGE_CELLS:-EDGE_CELLS, EDGE_CELLS:-EDGE_CELLS].sum((1, 2))
-    firmness = np.clip(at_edges / USUAL_EDGE_COST, 1, FIRMEST_TILT)
-    targets["tilt_firmness"] = 1 + (firmness - 1) * importance.is_simple
-
-
 def _wish_for_sizes(targets: np.ndarray, look: Look, sizes: Sizes, people: np.ndarray) -> None:
     # Portraits are dear to crop, so one would take most of the page. Among equals, that would feature one person.
     firmness = FIRMNESS_OF_PORTRAITS if sizes.are_equals and (people == 1).all() else 1
@@ -140,8 +125,11 @@ def _objective(style: Style, look: Look, options: Options, count: int) -> Object
         objective = replace(objective, composition=objective.composition * LONE_COMPOSITION)
     if count <= FEW_PHOTOS:  # with no other layout to turn to, a blur is the lesser harm much sooner
         objective = replace(objective, cut=FEW_CUT, extension=FEW_EXTENSION)
+        objective = replace(objective, area_bounds=objective.area_bounds * FEW_FIRMNESS)
+    if count < FEW_SEAMS_BELOW:  # one level seam among so few makes the whole page look like tiles
+        objective = replace(objective, level_seam=objective.level_seam * FEW_SEAMS_BELOW / count)
     if not look.may_crop:
         objective = replace(objective.for_whole_photos(), blank=max(objective.blank, WHOLE_BLANK))
     if options.tilt:  # a tilt that was asked for must outweigh the wedges that it hides, which grow with it
-        objective = replace(objective, tilt=objective.tilt * options.tilt * ASKED_TILT_WEIGHT)
+        objective = replace(objective, tilt=options.tilt * ASKED_TILT_WEIGHT)
     return objective

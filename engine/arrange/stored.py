@@ -11,6 +11,7 @@ from collage_engine.analyse.album import Photo, load_album
 from collage_engine.analyse.importance import Importance, weigh
 from collage_engine.arrange.products import with_products
 from collage_engine.arrange.settings import FRAMES_PRODUCTS
+from collage_engine.arrange.styles import style_of
 from collage_engine.errors import OptionError
 from collage_engine.layout.photo import Boxes, StoredPhoto, packed
 from collage_engine.layout.record import LayoutRecord
@@ -18,7 +19,7 @@ from collage_engine.options import Options
 from collage_engine.runtime.backends.base import Backend
 from collage_engine.runtime.cores import Cores
 
-TIGHTEST_ZOOM = 0.62  # the side of the tightest crop over that of the largest
+TIGHTEST_ZOOM = 0.66  # the side of the tightest crop over that of the largest
 LARGEST_ENLARGEMENT = 3.0  # past this, a photo is not zoomed into
 SCREEN_PIXELS = 1600 * 1200  # a layout must not depend on the size of the output, so resolutions are set against this
 LONGEST_WHOLE = 6.0  # past this aspect, losing part of a photo costs less and less, or it would shrink to a line
@@ -65,7 +66,7 @@ def describe(image: Any, index: int, layout: LayoutRecord, backend: Backend) -> 
     album = load_album([image], options, backend, Cores(1))
     if album.inputs != 1:
         raise OptionError("one photo can only be replaced by one photo")
-    importance = weigh(album.photos[0].analysis.maps[None])
+    importance = weigh([album.photos[0].analysis], style_of(layout).people_weight)
     least_zooms = least_zooms_of(screen_shares(album.photos, len(layout.cards)))
     [photo] = stored_photos(album.photos, importance, least_zooms, {})
     if FRAMES_PRODUCTS in layout.settings:

@@ -24,7 +24,6 @@ def make_targets(photos: Sequence[StoredPhoto], tilt: float, may_extend: bool, r
     targets["aspect"] = [photo.aspect for photo in photos]
     targets["wish"]["log_aspect"] = np.log(targets["aspect"])
     targets["tilt"] = tilt * rng.uniform(*TILT_RANGE, len(photos))
-    targets["tilt_firmness"] = 1
     targets["zoom_reward"] = [photo.zoom_reward for photo in photos]
     targets["least_zoom"] = [photo.least_zoom for photo in photos]
     targets["colour"] = np.array([photo.colours for photo in photos]).mean(1) @ _OPPONENT_COLOURS

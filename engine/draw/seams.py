@@ -36,10 +36,8 @@ FAR = 10.0  # where a side that does not count is taken to lie
 SUBJECT_NARROWING = 1.0  # over a subject, a seam's width is divided by one plus this
 EXTENSION_PENALTY = 0.25  # how much faster a claim falls past the end of its photo
 
-# A cell of a photo's importance map is background up to the first share of the map's peak, and subject from the second.
-SUBJECT_LEVELS = (0.1, 0.5)
-# A map that stays below this range has no clear subject. A face rises far above it, and must not dwarf its own body.
-PEAK_RANGE = (3.0, 5.0)
+# What a cell of a photo's importance map holds on the background, on a subject, and on a head, which counts double.
+SUBJECT_LEVELS = (0.7, 3.5, 24.0)
 MAP_BLUR = 1.0  # cells of that map
 
 # These outweigh all other claims, and the caller's focus outweighs a face.
@@ -182,8 +180,7 @@ def _claim(
     box, whole, extent = (part / grid.card_side for part in (box, whole, extent))
     seam = max(seam / grid.card_side, NARROWEST_SEAM)
 
-    importance = photo.importance_map()
-    subject = np.interp(importance / np.clip(importance.max(), *PEAK_RANGE), SUBJECT_LEVELS, (0, 1))
+    subject = np.interp(photo.importance_map(), SUBJECT_LEVELS, (0, 1, 2))
     subject = _spread(subject, whole, x, y, MAP_BLUR)
     steps = np.ceil(card.sizes(extent) / WANDER_STEP).clip(1, CELLS_PER_CARD).astype(int) + 1
     noise = np.random.default_rng(photo.index).normal(size=steps[::-1])

@@ -20,6 +20,7 @@ class Graph:
     outputs: tuple[str, ...]
 
 
+MAPS = (("batch", len(shapes.MAPS), shapes.MAP_SIDE, shapes.MAP_SIDE), "float32")
 FEATURES = (("batch", shapes.FEATURE_SIDE, shapes.FEATURE_SIDE, shapes.FEATURE_CHANNELS), "float32")
 
 GRAPHS = {
@@ -28,6 +29,7 @@ GRAPHS = {
         {"photos": (("batch", shapes.PHOTO_SIDE, shapes.PHOTO_SIDE, 3), "uint8")},
         ("maps", "embedding", "features"),
     ),
+    "subject_densities": Graph("subject", {"maps": MAPS, "features": FEATURES}, ("densities",)),
     "quality": Graph(
         "quality",
         {
@@ -55,7 +57,7 @@ GRAPHS = {
     "aesthetic_crops": Graph(
         "aesthetic",
         {
-            "maps": (("batch", len(shapes.MAPS), shapes.MAP_SIDE, shapes.MAP_SIDE), "float32"),
+            "maps": MAPS,
             "features": FEATURES,
             "log_aspect": (("batch", 1), "float32"),
         },

@@ -6,8 +6,9 @@ Shape = tuple[int | str, ...]  # a name stands for a size that varies
 PHOTO_SIDE = 192
 MAP_SIDE = 24
 MAPS = ("subject", "face", "head", "gaze", "person", "text")
+DENSITIES = ("subject", "face", "head", "person", "text")  # in these, each thing of that kind sums to 1
 EMBEDDING = 480  # its last layer's mean, which says what is shown
-# Its features at stride 16, from which crops are scored.
+# Its features at stride 16, from which densities come and crops are scored.
 FEATURE_SIDE = 12
 FEATURE_CHANNELS = 160
 

@@ -56,7 +56,6 @@ def plain_scene(aspects, canvas=CANVAS, **rules):
     targets = np.zeros(count, _native.TARGET)
     targets["aspect"] = aspects
     targets["least_zoom"] = 0.6
-    targets["tilt_firmness"] = 1
     targets["wish"]["log_aspect"] = np.log(aspects)
     targets["wish"]["firmness"] = 1
     maps = np.full((count, MAP_SIDE, MAP_SIDE), 1 / MAP_SIDE**2, np.float32)
@@ -147,9 +146,9 @@ def what_is_hidden(scene, poses, points_a_cell=10):
 
 
 def blank_share(scene, poses, side=500):
-    """The share of the canvas and its bleed that no card covers, by dropping points on it."""
+    """The share of the canvas and its bleed that no card or frame covers, by dropping points on it."""
     bleed = scene.rules["bleed"]
     down, across = (np.mgrid[:side, :side] + 0.5) / side
     x = across * (scene.rules["width"] + 2 * bleed) - bleed
     y = down * (scene.rules["height"] + 2 * bleed) - bleed
-    return 1 - np.any([covers(pose, x, y) for pose in poses], axis=0).mean()
+    return 1 - np.any([covers(pose, x, y, scene.rules["frame"]) for pose in poses], axis=0).mean()

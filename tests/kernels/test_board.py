@@ -56,7 +56,7 @@ def test_the_kept_cost_is_a_fresh_price_after_moves_of_every_kind(rules, least_g
     assert board.cost != pytest.approx(first_cost, rel=0.05)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if not kind.startswith("slant")])  # loose cards have none
 def test_a_move_reports_its_true_gain_and_is_made_only_if_it_gains(kind):
     rng = np.random.default_rng(1)
     scene, board = start(rng, 6, **RULES["framed"])

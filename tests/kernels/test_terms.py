@@ -142,9 +142,6 @@ def test_tilt(scene):
     scene.targets["tilt"] = np.radians(5)
     assert cost(scene, "tilt", cards(degrees=(5, -5))) == about(0)
     assert cost(scene, "tilt", cards(degrees=(0, 5))) == about(1)
-    scene.targets["tilt_firmness"] = 3
-    assert cost(scene, "tilt", cards(degrees=(0, 5))) == about(3)
-    scene.targets["tilt_firmness"] = 1
     assert cost(scene, "tilt", cards(degrees=(-15, 5))) == about(4)
     assert cost(scene, "tilt", cards((0, 0, 0.5, 0.1), degrees=(0, 5))) < 0.5  # a long card should tilt less
 
@@ -155,6 +152,14 @@ def test_outside(scene):
     assert cost(scene, "outside", cards(RIGHT)) == about(0)
     assert cost(scene, "outside", cards(x=0.5)) == about(0.5)
     assert cost(scene, "outside", cards()) == about(1)
+
+
+def test_level_seam(scene):
+    assert cost(scene, "level_seam", cards(degrees=(0, 0))) == about(1)
+    assert cost(scene, "level_seam", cards(degrees=(5, 0))) == about(1)  # the tilted card lies underneath
+    assert cost(scene, "level_seam", cards(degrees=(0, -5))) == 0
+    assert 0.4 < cost(scene, "level_seam", cards(degrees=(0, 2))) < 0.6
+    assert cost(scene, "level_seam", cards((0, 0, 0.3, 0.5))) == 0  # they do not touch
 
 
 def test_parallel(scene):

@@ -13,6 +13,7 @@ from collage_engine.arrange.agent.episode import play
 from collage_engine.arrange.agent.scorer import Scorer
 from collage_engine.arrange.objective import TERMS, Objective
 from collage_engine.arrange.request import make_request
+from collage_engine.arrange.start import Start
 from collage_engine.runtime.manifest import Models
 from collage_engine.runtime.policy_shapes import MOVE_KINDS
 from collage_engine.runtime.shapes import AESTHETIC_FEATURES
@@ -33,7 +34,9 @@ class TiltsOnly(Environment):
         starts = [start.copy() for _ in range(BATCH)]
         for poses in starts:
             poses["angle"] = problem.targets["tilt"] + np.radians(rng.uniform(-4, 4, COUNT))
-        super().__init__([problem] * BATCH, starts, [], Actions.with_steps(tilt=np.radians(0.6)), None)
+        super().__init__(
+            [problem] * BATCH, list(map(Start, starts)), [], Actions.with_steps(tilt=np.radians(0.6)), None
+        )
         self.proposals = proposals
 
     def rate(self, autocrop=False):
@@ -45,7 +48,7 @@ class TiltsOnly(Environment):
 def layout(album):
     options = Options()
     request = make_request(album.photos[:COUNT], COUNT, options, options.page)
-    return request, request.style.first_poses(request.problem, 1)
+    return request, request.style.start(request.problem, 1).poses
 
 
 @pytest.mark.parametrize("use_signs, most_left", [(False, 0.4), (True, 0.75)])  # a sign is the same for a small gain
@@ -87,7 +90,7 @@ def test_the_aesthetic_networks_verdict_reaches_the_reward(layout):
 def test_an_episode_trains_every_part_of_the_network_but_not_the_moves_that_are_not_on_offer(album):
     options = Options(style="blend")
     request = make_request(album.photos, len(album), options, options.page)
-    batch = a2c.Batch([request] * 2, [request.style.first_poses(request.problem, 1)] * 2)
+    batch = a2c.Batch([request] * 2, [request.style.start(request.problem, 1)] * 2)
     environment = a2c.environment_for(batch, Scorer(album.backend, Models().calibration), PolicySettings())
     torch.manual_seed(0)
     network = PolicyNetwork()

@@ -33,7 +33,7 @@ def test_the_pipeline_on_the_device_matches_the_cpu(engine, monkeypatch, style):
 @pytest.mark.parametrize(
     "name, words",
     [
-        ("subject", "--no-pretrained --fine-tune --batch-size 8 --views 1"),
+        ("subject", "--no-pretrained --fine-tune --batch-size 8 --views 1 --density-epochs 1"),
         ("quality", "--no-pretrained --variants 1"),
         ("aesthetic", "--no-pretrained --pairs 200 --batch-size 8 --layouts 40 --crop-teachers 1"),
         ("policy", "--sets 8 --batch-size 4 --starts 8 --steps 3"),

@@ -74,7 +74,7 @@ def test_the_loss_ignores_cells_with_no_label():
 
 
 def test_drawn_text_is_marked_where_it_lies():
-    blank = labelled_photo(np.full((200, 300, 3), 128, np.uint8), {}, np.zeros((0, 4)))
+    blank = labelled_photo(np.full((200, 300, 3), 128, np.uint8), {})
     on_text, off_text = [], []
     for seed in range(20):
         photo = captioned(blank, load_fonts(None), np.random.default_rng(seed))
@@ -166,7 +166,9 @@ def test_fine_tuning_on_text_alone_keeps_the_maps_that_have_no_labels(checkpoint
     photos = Views(read_labelled(folder), torch.device("cpu")).whole(np.arange(len(PHOTOS))).pixels.permute(0, 2, 3, 1)
 
     before = load_trained(checkpoints, "subject").network(photos)[0]
-    settings = SubjectSettings(epochs=1, views=12, batch_size=4, learning_rate=1e-3, pretrained=False, fine_tune=True)
+    settings = SubjectSettings(
+        epochs=1, density_epochs=1, views=12, batch_size=4, learning_rate=1e-3, pretrained=False, fine_tune=True
+    )
     subject.train([folder], checkpoints, settings)
     after = load_trained(checkpoints, "subject").network(photos)[0]
     assert (after - before)[:, MAPS.index("text"), -4:].mean() > 0.2

@@ -22,7 +22,9 @@ SUBJECT = ["train", "subject", "--no-pretrained", "--batch-size", "8", "--views"
 def test_a_killed_run_resumes_to_the_same_weights(labelled, tmp_path):
     def start(out):
         return subprocess.Popen(
-            [*COMMAND, *SUBJECT, labelled, "--epochs", "7", "-o", out], stderr=subprocess.PIPE, text=True
+            [*COMMAND, *SUBJECT, labelled, "--epochs", "7", "--density-epochs", "2", "-o", out],
+            stderr=subprocess.PIPE,
+            text=True,
         )
 
     assert "epoch 7" in start(tmp_path / "whole").communicate(timeout=300)[1]
@@ -43,7 +45,7 @@ def test_the_subject_network_learns_from_its_teachers(labelled, tmp_path, monkey
     monkeypatch.setattr(timm, "create_model", lambda name, pretrained, **more: create(name, **more))
     monkeypatch.setattr(subject, "read_labelled", lambda folder: read_labelled(folder)[:8])
     monkeypatch.setattr(subject.WithDino, "IMITATION_SHARE", 0.5)
-    subject.train([labelled], tmp_path, SubjectSettings(epochs=3, views=1, batch_size=3))
+    subject.train([labelled], tmp_path, SubjectSettings(epochs=3, density_epochs=1, views=1, batch_size=3))
     curves = EventAccumulator(str(tmp_path / "curves/subject")).Reload()
     first, _, last = (point.value for point in curves.Scalars("loss"))
     assert last < first and load_trained(tmp_path, "subject").facts["settings"]["pretrained"]

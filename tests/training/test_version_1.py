@@ -45,7 +45,9 @@ def test_older_weights_give_what_they_gave_and_the_shipped_models_give_the_rest(
     with pytest.warns(UserWarning, match="policy network .* was trained against another"):
         models = Models(folder)
     shipped = Models()
-    assert "The shipped models give: aesthetic_crops, policy, the person and text maps" in caplog.text
+    assert (
+        "The shipped models give: subject_densities, aesthetic_crops, policy, the person and text maps" in caplog.text
+    )
 
     then = np.load(stored / "outputs.npz")
     backend = open_backend(models, "cpu")
@@ -76,7 +78,7 @@ def test_a_damaged_older_graph_is_refused(stored):
 def test_fine_tuning_an_older_subject_network_brings_it_to_the_present_format(stored, labelled, tmp_path):
     shutil.copy(stored / "checkpoints/subject.safetensors", tmp_path)
     older = load_trained(tmp_path, "subject")
-    settings = SubjectSettings(epochs=1, views=1, batch_size=64, pretrained=False, fine_tune=True)
+    settings = SubjectSettings(epochs=1, views=1, density_epochs=1, batch_size=64, pretrained=False, fine_tune=True)
     subject.train([labelled], tmp_path, settings)
     tuned = load_trained(tmp_path, "subject")
     assert (older.manifest_entry.version, tuned.manifest_entry.version) == (1, None)

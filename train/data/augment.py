@@ -47,6 +47,11 @@ class Views:
     def whole(self, indices: np.ndarray) -> Batch:
         return self._cut(indices, np.tile(np.eye(2, 3), (len(indices), 1, 1)))
 
+    def upright(self, indices: np.ndarray, boxes: np.ndarray) -> Batch:
+        """`boxes` [B, 4] are in shares of the photos."""
+        sizes = boxes[:, 2:] - boxes[:, :2]
+        return self._cut(indices, np.dstack([np.eye(2) * sizes[..., None], boxes[:, :2] + boxes[:, 2:] - 1]))
+
     def plain(self, indices: np.ndarray, rng: np.random.Generator) -> Batch:
         count = len(indices)
         smaller = rng.uniform(SMALLEST_VIEW, 1, (count, 2))

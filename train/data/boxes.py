@@ -31,10 +31,11 @@ SHORTEST_LINE = 1.5  # in heights of the line. The text detector mistakes many t
 
 
 class Label(NamedTuple):
-    """One map of one photo. Both are [LABEL_SIDE, LABEL_SIDE], from 0 to 1."""
+    """One map of one photo. The arrays are [LABEL_SIDE, LABEL_SIDE], from 0 to 1."""
 
     target: np.ndarray
     known: np.ndarray  # 0 where the labels cannot tell, so that no answer is punished there
+    boxes: np.ndarray | None = None  # [K, 4]: those that the target was drawn from
 
 
 def read_boxes(path: Path) -> dict[str, np.ndarray]:
@@ -104,7 +105,7 @@ def covered(*box_lists: np.ndarray) -> np.ndarray:
 
 def _label(sure: np.ndarray, doubtful: np.ndarray) -> Label:
     target = covered(sure)
-    return Label(target, np.where(target > 0, 1, 1 - covered(doubtful)))
+    return Label(target, np.where(target > 0, 1, 1 - covered(doubtful)), sure[:, :4])
 
 
 def _head_label(boxes: Mapping[str, np.ndarray]) -> Label:

@@ -42,7 +42,8 @@ def captioned(photo: LabelledPhoto, fonts: Sequence[Font], rng: np.random.Genera
     lines = []
     for _ in range(rng.integers(1, MOST_BLOCKS + 1)):
         lines += _draw_block(picture, photo.aspect, fonts[int(rng.integers(len(fonts)))], rng)
-    text = covered(np.array(lines).reshape(-1, 4) / KEPT_SIDE)
+    drawn = np.array(lines).reshape(-1, 4) / KEPT_SIDE
+    text = covered(drawn)
 
     channel = MAPS.index("text")
     maps, known = photo.maps.copy(), photo.known.copy()
@@ -51,7 +52,8 @@ def captioned(photo: LabelledPhoto, fonts: Sequence[Font], rng: np.random.Genera
     under_text = squared(text, KNOWN_SIDE) > KNOWN_SIDE / LABEL_SIDE
     known[under_text] = 0
     known[under_text, channel] = 255
-    return replace(photo, pixels=np.asarray(picture), maps=maps, known=known)
+    boxes = {**photo.boxes, "text": np.vstack([photo.boxes.get("text", drawn[:0]), drawn])}
+    return replace(photo, pixels=np.asarray(picture), maps=maps, known=known, boxes=boxes)
 
 
 def _draw_block(picture: Image.Image, aspect: float, font: Font, rng: np.random.Generator) -> list[Box]:

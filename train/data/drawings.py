@@ -72,7 +72,7 @@ def drawing(rng: np.random.Generator) -> LabelledPhoto:
     labels = labels_of({"faces": certain(faces), "people": certain(people), "text": NO_BOXES}, aspect)
     if count:
         labels["subject"] = picture_label(np.asarray(mask))
-    return labelled_photo(np.asarray(picture), labels, certain(faces)[:, :4])
+    return labelled_photo(np.asarray(picture), labels)
 
 
 def _colour(rng: np.random.Generator, least: int = 0) -> Colour:

@@ -13,7 +13,7 @@ from PIL import Image
 
 from collage_engine.errors import OptionError
 from collage_engine.runtime.shapes import MAP_SIDE, MAPS
-from collage_engine.train.data.boxes import LABEL_SIDE, NO_BOXES, SURE_SCORES, Label, labels_of, read_boxes, sure_faces
+from collage_engine.train.data.boxes import LABEL_SIDE, NO_BOXES, SURE_SCORES, Label, labels_of, read_boxes
 from collage_engine.train.data.folders import is_held_out, photo_paths, read_photo
 from collage_engine.train.data.ratings import fold_of, has_ratings, read_table
 
@@ -27,24 +27,27 @@ class LabelledPhoto:
     pixels: np.ndarray  # [KEPT_SIDE, KEPT_SIDE, 3], uint8
     maps: np.ndarray  # [LABEL_SIDE, LABEL_SIDE, MAPS], uint8
     known: np.ndarray  # [KNOWN_SIDE, KNOWN_SIDE, MAPS], uint8: 255 where a map has a label
-    faces: np.ndarray  # [faces, 4] as shares
+    boxes: Mapping[str, np.ndarray]  # [K, 4] as shares, for each map that was drawn from boxes
     aspect: float
     held_out: bool = False
+
+    @property
+    def faces(self) -> np.ndarray:
+        return self.boxes.get("face", NO_BOXES[:, :4])
 
     def has_label(self, name: str) -> bool:
         return bool(self.known[..., MAPS.index(name)].any())
 
 
-def labelled_photo(
-    pixels: np.ndarray, labels: Mapping[str, Label], faces: np.ndarray, held_out: bool = False
-) -> LabelledPhoto:
+def labelled_photo(pixels: np.ndarray, labels: Mapping[str, Label], held_out: bool = False) -> LabelledPhoto:
     maps = np.zeros((LABEL_SIDE, LABEL_SIDE, len(MAPS)), np.uint8)
     known = np.zeros((KNOWN_SIDE, KNOWN_SIDE, len(MAPS)), np.uint8)
     for name, label in labels.items():
         maps[..., MAPS.index(name)] = np.round(255 * label.target)
         known[..., MAPS.index(name)] = np.round(255 * squared(label.known, KNOWN_SIDE))
+    boxes = {name: label.boxes for name, label in labels.items() if label.boxes is not None}
     height, width = pixels.shape[:2]
-    return LabelledPhoto(squared(pixels, KEPT_SIDE), maps, known, faces, width / height, held_out)
+    return LabelledPhoto(squared(pixels, KEPT_SIDE), maps, known, boxes, width / height, held_out)
 
 
 def picture_label(grey: np.ndarray) -> Label:
@@ -66,7 +69,7 @@ def read_labelled(folder: Path) -> list[LabelledPhoto]:
             if (file := folder / subfolder / f"{path.stem}.png").exists():
                 with Image.open(file) as picture:
                     labels[name] = picture_label(np.asarray(picture.convert("L")))
-        return labelled_photo(pixels, labels, sure_faces(boxes), is_held_out(path.name) or path.name in unseen)
+        return labelled_photo(pixels, labels, is_held_out(path.name) or path.name in unseen)
 
     paths = photo_paths(folder)
     photos = [read(path) for path in paths]

@@ -57,7 +57,7 @@ def starting_cards(
         chosen = draw_set(photos, max(draw_count(photos, rng), 3), rng)
         request = draw_request(chosen, "overlay" if rng.random() < 0.75 else "tiles", rng)
         problem = request.problem
-        cards = cards_of(request.style.first_poses(problem, 1), problem.aspects)
+        cards = cards_of(request.style.start(problem, 1).poses, problem.aspects)
         cards["crop"] = cards["crop"].clip(0, 1)
         layouts.append((chosen, cards, problem.look.canvas))
     return layouts

@@ -51,7 +51,7 @@ def starting_sheets(
     sheets = []
     for used, cards, canvas in starting_cards(photos, count, rng):
         miniatures = [backend.download(photo.analysis.miniature) for photo in used]
-        costs = weigh(np.array([photo.analysis.maps for photo in used])).costs
+        costs = weigh([photo.analysis for photo in used]).costs
         sheets.append(Sheet(miniatures, costs, cards, canvas))
     return sheets
 

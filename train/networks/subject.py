@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn import functional
 
 from collage_engine.runtime.shapes import EMBEDDING, MAPS
+from collage_engine.train.networks.densities import DensityHead
 from collage_engine.train.networks.pixels import Standardize
 
 TRUNK = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -98,6 +99,7 @@ class SubjectNetwork(nn.Module):
         self.narrow = _conv(COARSE, FINE, relu=False)
         self.merge_8 = nn.Sequential(Block(FINE), _depthwise(FINE, 3), nn.ReLU())
         self.head = nn.Conv2d(FINE, len(MAPS), 1)
+        self.densities = DensityHead()  # exported as a graph of its own
 
     def interpret(self, stages: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """The stages' outputs -> the maps' logits, the embedding, and the merged features at stride 16."""

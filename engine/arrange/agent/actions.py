@@ -16,18 +16,11 @@ SINGLE_STEP = STAY + 2
 DISCRETE_KINDS = ("mirror", "layer", "swap")  # their amounts are no lengths, so they do not shrink
 SWAP_STEPS = 2  # as in the paper, photos change places before their details are settled
 HORIZON = 12  # the steps over which the moves shrink
-FIRST_SCALE, LAST_SCALE = 2.2, 0.35
-# Where no blank may remain, it is cheap at first, so that cards can move, and dear at last, so that holes are closed.
-FIRST_STRICTNESS, LAST_STRICTNESS = 0.2, 5.0
-
-
-def between(first: float, last: float, step: int) -> float:
-    """Goes from the first to the last by equal factors over the horizon, and then begins again."""
-    return first * (last / first) ** (step % HORIZON / (HORIZON - 1))
-
-
-def strictness_at(step: int) -> float:
-    return between(FIRST_STRICTNESS, LAST_STRICTNESS, step)
+FIRST_SCALE, LAST_SCALE = 2.5, 0.35
+# Probing the moves takes most of a step's time, so the drastic kinds are on offer only early, and the finest only late.
+EARLY_KINDS, EARLY_STEPS = ("mirror", "layer"), range(8)
+LATE_KINDS, LATE_STEPS = ("slant_left", "slant_top", "slant_right", "slant_bottom"), range(4, HORIZON)
+AFTER_A_GAIN, AFTER_A_LOSS = 0.7, 0.4  # the length of a second try, in that of the first
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +34,7 @@ class Actions:
 
     def at_step(self, step: int, may_swap: bool) -> np.ndarray:
         """[kinds, CHOICES]: the amounts on offer. They start coarse, and end fine."""
-        scale = between(FIRST_SCALE, LAST_SCALE, step) if self.shrinks else 1
-        amounts = self.amounts * np.where(_IS_DISCRETE, np.float32(1), np.float32(scale))
+        amounts = self.amounts * (SCALES[step % HORIZON] if self.shrinks else np.float32(1))
         amounts[_SWAP] *= may_swap and step < SWAP_STEPS
         return amounts
 
@@ -53,6 +45,11 @@ class Actions:
         return as_moves(steps)
 
 
+def second_try(amounts: np.ndarray, has_gained: np.ndarray) -> np.ndarray:
+    """Amounts [..., kinds] for a shorter move the same way."""
+    return amounts * ~_IS_DISCRETE[:, 0] * np.where(has_gained, AFTER_A_GAIN, AFTER_A_LOSS)[..., None]
+
+
 def as_moves(amounts: np.ndarray) -> np.ndarray:
     """[..., kinds] -> [..., 1] of _native.MOVE"""
     return np.ascontiguousarray(amounts, np.float32).view(_native.MOVE)
@@ -60,15 +57,27 @@ def as_moves(amounts: np.ndarray) -> np.ndarray:
 
 _IS_DISCRETE = np.isin(MOVE_KINDS, DISCRETE_KINDS)[:, None]
 _SWAP = MOVE_KINDS.index("swap")
-_UPRIGHT_STEPS = {
-    **dict.fromkeys(("shift_x", "shift_y", "left", "top", "right", "bottom", "pan_x", "pan_y"), 0.035),
-    "zoom": 0.05,
-    "swap": 1.0,
-}
 
-UPRIGHT = Actions.with_steps(**_UPRIGHT_STEPS)
-FULL_BLEED = Actions.with_steps(**_UPRIGHT_STEPS, tilt=math.radians(1), lean=math.radians(1.2), mirror=1.0, layer=1.0)
-LOOSE = Actions.with_steps(**_UPRIGHT_STEPS, tilt=math.radians(1.2), scale=0.04, mirror=1.0, layer=1.0)
+
+def _scales_at(step: int) -> np.ndarray:
+    """[kinds, 1]. Lengths shrink by equal factors over the horizon."""
+    scale = FIRST_SCALE * (LAST_SCALE / FIRST_SCALE) ** (step / (HORIZON - 1))
+    scales = np.where(_IS_DISCRETE, 1, scale)
+    scales[np.isin(MOVE_KINDS, EARLY_KINDS)] *= step in EARLY_STEPS
+    scales[np.isin(MOVE_KINDS, LATE_KINDS)] *= step in LATE_STEPS
+    return scales
+
+
+SCALES = np.array([_scales_at(step) for step in range(HORIZON)], np.float32)  # a longer episode goes round again
+
+_SIDES = ("left", "top", "right", "bottom")
+_COMMON_STEPS = {**dict.fromkeys((*_SIDES, "pan_x", "pan_y"), 0.035), "zoom": 0.05, "swap": 1.0}
+_SLANTS = {f"slant_{side}": 0.025 for side in _SIDES}
+_TURNS = {"tilt": math.radians(1.2), "mirror": 1.0, "layer": 1.0}
+
+UPRIGHT = Actions.with_steps(**_COMMON_STEPS)
+FULL_BLEED = Actions.with_steps(**_COMMON_STEPS, **_TURNS, **_SLANTS, lean=math.radians(1.2))
+LOOSE = Actions.with_steps(**_COMMON_STEPS, **_TURNS, shift_x=0.035, shift_y=0.035, scale=0.04)
 
 
 def _table_one() -> Actions:

@@ -1,18 +1,18 @@
 """A batch of collages of one count, whose cards are free: observe, act, AutoCrop, score."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from collage_engine import _native
-from collage_engine.arrange.agent.actions import HORIZON, SINGLE_STEP, Actions, as_moves, strictness_at
+from collage_engine.arrange.agent.actions import HORIZON, SINGLE_STEP, Actions, as_moves, second_try
 from collage_engine.arrange.agent.autocrop import best_views, zoomed
 from collage_engine.arrange.agent.scorer import Scorer
 from collage_engine.arrange.poses import cards_of
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.start import Start
 from collage_engine.layout.geometry import UNIT_BOX
 from collage_engine.runtime.backends.base import Buffer
 from collage_engine.runtime.policy_shapes import COLLAGE_FACTS, MOVE_KINDS
@@ -44,7 +44,7 @@ class Environment:
     def __init__(
         self,
         problems: Sequence[Problem],
-        starts: Sequence[np.ndarray],
+        starts: Sequence[Start],
         miniatures: Sequence[Sequence[Buffer]],
         actions: Actions,
         scorer: Scorer,
@@ -54,7 +54,7 @@ class Environment:
         self.actions = actions
         self.scorer = scorer
         self._launch = _native.Launch(threads)
-        self.boards = [_native.Board(problem.native, poses) for problem, poses in zip(problems, starts, strict=True)]
+        self.boards = [start.board(problem) for problem, start in zip(problems, starts, strict=True)]
         self._miniatures = [miniature for of_collage in miniatures for miniature in of_collage]
         self._may_swap = not any(problem.keeps_places for problem in problems)
         self._facts = np.array([_facts_of(problem) for problem in problems], np.float32)
@@ -75,10 +75,7 @@ class Environment:
 
     def observe(self, step: int, rating: Rating) -> Observation:
         probes = as_moves(self.amounts(step)[:, SINGLE_STEP])
-        with self._strictness_of(step):
-            features, covering = zip(
-                *(board.observe(probes, launch=self._launch) for board in self.boards), strict=True
-            )
+        features, covering = zip(*(board.observe(probes, launch=self._launch) for board in self.boards), strict=True)
         self._facts[:, COLLAGE_FACTS.index("progress")] = step % HORIZON / HORIZON
         cards = np.array([own.view(np.float32).reshape(len(own), -1) for own in features])
         return Observation(np.concatenate([self._facts, rating.features], -1), cards, np.array(covering))
@@ -86,11 +83,16 @@ class Environment:
     def act(self, step: int, choices: np.ndarray) -> np.ndarray:
         """Moves each card in turn by its `choices` [B, N, kinds], and returns what each move gained [B, N].
 
-        A card's move is taken back if it loses. Its loss is still returned, for the policy to learn from.
+        A move that loses is taken back. Then each card tries a shorter move the same way: it finishes one that gained,
+        or stands in for one that went too far. If both lose, the first loss is returned, for the policy to learn from.
         """
-        moves = as_moves(self.amounts(step)[np.arange(len(MOVE_KINDS)), choices])
-        with self._strictness_of(step):
-            return np.array([board.attempt(own) for board, own in zip(self.boards, moves, strict=True)])
+        amounts = self.amounts(step)[np.arange(len(MOVE_KINDS)), choices]
+        gains = self._attempt(amounts)
+        second_gains = self._attempt(second_try(amounts, gains > 0))
+        return np.where(second_gains > 0, gains.clip(0) + second_gains, gains)
+
+    def _attempt(self, amounts: np.ndarray) -> np.ndarray:
+        return np.array([board.attempt(moves) for board, moves in zip(self.boards, as_moves(amounts), strict=True)])
 
     def rate(self, autocrop: bool = False) -> Rating:
         """Draws each collage small for the aesthetic network. With `autocrop`, each first moves to its best view."""
@@ -121,14 +123,6 @@ class Environment:
         canvases = backend.empty((len(cards), CANVAS_SIDE, CANVAS_SIDE, 3), np.uint8)
         _native.rasterize(self._miniatures, cards, views, canvases, draft=True, launch=backend.launch())
         return canvases
-
-    @contextmanager
-    def _strictness_of(self, step: int) -> Iterator[None]:
-        for problem, board in zip(self.problems, self.boards, strict=True):
-            board.strictness = 1 if problem.look.on_backdrop else strictness_at(step)
-        yield
-        for board in self.boards:
-            board.strictness = 1
 
 
 def _facts_of(problem: Problem) -> list[float]:

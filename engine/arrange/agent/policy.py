@@ -32,8 +32,8 @@ def environment_hash(styles: Iterable[tuple[Objective, actions.Actions]]) -> str
     described = {
         "cards": [[name, features[name].names or features[name].shape] for name in features.names or ()],
         "collage": COLLAGE_FACTS,
-        "schedule": [actions.SWAP_STEPS, actions.HORIZON, actions.FIRST_SCALE, actions.LAST_SCALE],
-        "strictness": [actions.FIRST_STRICTNESS, actions.LAST_STRICTNESS],
+        "schedule": [actions.SWAP_STEPS, actions.AFTER_A_GAIN, actions.AFTER_A_LOSS],
+        "scales": np.round(1e3 * actions.SCALES).astype(int).tolist(),
         "styles": [[vars(objective), np.round(1e5 * own.amounts).astype(int).tolist()] for objective, own in styles],
     }
     return hashlib.sha256(json.dumps(described).encode()).hexdigest()

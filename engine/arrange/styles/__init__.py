@@ -5,7 +5,8 @@ from collage_engine.arrange.styles.blend import Blend
 from collage_engine.arrange.styles.overlay import Overlay
 from collage_engine.arrange.styles.prints import Prints
 from collage_engine.arrange.styles.tiles import Tiles
-from collage_engine.errors import OptionError
+from collage_engine.errors import LayoutError, OptionError
+from collage_engine.layout.record import LayoutRecord
 from collage_engine.options import Options
 from collage_engine.options.values import shown
 
@@ -19,3 +20,10 @@ def check(options: Options) -> Style:
     style = STYLES[options.style]
     style.check(options)
     return style
+
+
+def style_of(layout: LayoutRecord) -> Style:
+    """The style by whose rules a stored layout is edited."""
+    if layout.style not in STYLES:
+        raise LayoutError(f"a layout in the unknown style {shown(layout.style)} cannot be edited")
+    return STYLES[layout.style if layout.cropped or layout.on_backdrop else "tiles"]

@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 
-import numpy as np
-
 from collage_engine.arrange.agent.actions import Actions
 from collage_engine.arrange.look import Look
 from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.start import Start
 from collage_engine.errors import OptionError
 from collage_engine.layout.page import Page
 from collage_engine.options import Options
@@ -26,6 +25,7 @@ class Style(ABC):
     objective: Objective
     options: tuple[str, ...]  # those of STYLE_OPTIONS that it has
     actions: Actions | None = None  # without any, the first cards are the result
+    people_weight = 1.0  # of heads and shoulders in the importance maps
 
     def check(self, options: Options) -> None:
         """Raises OptionError for an option that would have no effect."""
@@ -43,4 +43,4 @@ class Style(ABC):
     def look(self, options: Options, page: Page, count: int) -> Look: ...
 
     @abstractmethod
-    def first_poses(self, problem: Problem, threads: int) -> np.ndarray: ...
+    def start(self, problem: Problem, threads: int) -> Start: ...

@@ -1,14 +1,13 @@
 """Photos that fade into each other. They only overlap here: the renderer lets the seams wander through the overlaps."""
 
-import numpy as np
-
 from collage_engine.arrange.agent.actions import UPRIGHT
 from collage_engine.arrange.look import Look, Ruler
 from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.start import Start
 from collage_engine.arrange.styles.base import Style, needs_extensions
 from collage_engine.arrange.styles.tiles import Tiles
-from collage_engine.arrange.tilting import tilted_cards
+from collage_engine.arrange.tilting import covering_start
 from collage_engine.errors import OptionError
 from collage_engine.layout.page import Page
 from collage_engine.options import Options
@@ -17,16 +16,17 @@ from collage_engine.options import Options
 SEAM = 0.3
 WIDEST_SEAM = 0.6
 LEAST_OVERLAP = 0.02
-OVERLAP_OF_SEAM = 0.25  # the rest of a seam runs over the parts of the photos outside their cards
-CHAINS = 4
+OVERLAP_OF_SEAM = 0.15  # the rest of a seam runs over the parts of the photos outside their cards
+CHAINS = 6
 HIDDEN = 0.05  # the share of a card that the grid search expects to lose at each side
 
 
 class Blend(Style):
     name = "blend"
-    objective = Objective(importance=0.5, extension=4000.0, blank=800.0, blank_edge=5.0, buried=40.0)
+    objective = Objective(importance=0.4, subject_size=16.0, extension=4000.0, blank=800.0, blank_edge=5.0, buried=40.0)
     options = ("feather",)
     actions = UPRIGHT
+    people_weight = 4.0  # the seams steer by the importance maps, and must not fade anyone out
 
     def check(self, options: Options) -> None:
         super().check(options)
@@ -47,5 +47,5 @@ class Blend(Style):
             may_extend=needs_extensions(options, count),
         )
 
-    def first_poses(self, problem: Problem, threads: int) -> np.ndarray:
-        return tilted_cards(problem, problem.first_cells(CHAINS, threads, HIDDEN))
+    def start(self, problem: Problem, threads: int) -> Start:
+        return covering_start(problem, problem.first_cells(CHAINS, threads, HIDDEN))

@@ -2,43 +2,43 @@
 
 import math
 
-import numpy as np
-
 from collage_engine.arrange.agent.actions import FULL_BLEED
 from collage_engine.arrange.look import Look, Ruler
 from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.start import Start
 from collage_engine.arrange.styles.base import Style, needs_extensions
 from collage_engine.arrange.styles.tiles import Tiles
-from collage_engine.arrange.tilting import tilted_cards
+from collage_engine.arrange.tilting import covering_start
 from collage_engine.errors import OptionError
 from collage_engine.layout.page import Page
 from collage_engine.options import Options
 
-TILT = 6.0  # degrees
+TILT = 6.5  # degrees
 # In sides of an average card.
 FRAME = 0.024
 SHADOW = 0.075
 OVERLAP = 0.006
-CHAINS = 4
-HIDDEN_BY_TILT = 0.35  # the share of a card that the grid search expects to lose at each side, for each radian
+CHAINS = 12
 
 
 class Overlay(Style):
     name = "overlay"
     objective = Objective(
         extension=4000.0,
-        area_bounds=25.0,
+        area_bounds=26.0,
         buried=70.0,
-        tilt=28.0,
-        parallel=2.5,
-        subject_size=6.0,
-        composition=2.0,
+        tilt=32.0,
+        level_seam=130.0,
+        parallel=18.0,
+        subject_size=57.0,
+        composition=4.5,
         blank=1500.0,
         blank_edge=8.0,
     )
     options = ("gap", "corner", "shadow", "tilt", "frame")
     actions = FULL_BLEED
+    people_weight = 5.3  # a tilt hides a wedge at every side, which is where heads and shoulders often are
 
     def check(self, options: Options) -> None:
         super().check(options)
@@ -63,5 +63,5 @@ class Overlay(Style):
             coverage=max(1 - 1.5 * frame / ruler.card_side, 0.5),
         )
 
-    def first_poses(self, problem: Problem, threads: int) -> np.ndarray:
-        return tilted_cards(problem, problem.first_cells(CHAINS, threads, HIDDEN_BY_TILT * problem.look.tilt))
+    def start(self, problem: Problem, threads: int) -> Start:
+        return covering_start(problem, problem.first_cells(CHAINS, threads))

@@ -12,9 +12,10 @@ from collage_engine.arrange.objective import Objective
 from collage_engine.arrange.packing import pack
 from collage_engine.arrange.poses import upright_poses
 from collage_engine.arrange.problem import Problem
+from collage_engine.arrange.start import Start
 from collage_engine.arrange.styles.base import Style, needs_extensions
 from collage_engine.arrange.targets import wished_areas
-from collage_engine.arrange.tilting import alternating, tilted_cards
+from collage_engine.arrange.tilting import Reach, alternating, tilted_cards
 from collage_engine.layout import geometry
 from collage_engine.layout.page import Page
 from collage_engine.options import Options
@@ -29,12 +30,23 @@ CAPTION_BAND = 0.12
 COVERAGE = 0.86
 SHAPE_COVERAGE = 1.0
 WHOLE_COVERAGE = 0.55  # of photos that may not be cropped, and so may not overlap
-CHAINS = 4
+CHAINS = 6
+INTRUSION = 0.7  # of its wedge: how deep a print lies on its neighbour at first
+MOST_SHRINK = 0.3  # of its cell, at each side
 
 
 class Prints(Style):
     name = "prints"
-    objective = Objective(tilt=16.0, parallel=2.0, blank=40.0, outside=90.0, area=6.0, shape=2.0, buried=400.0)
+    objective = Objective(
+        subject_size=10.0,
+        tilt=16.0,
+        parallel=2.0,
+        blank=65.0,
+        outside=140.0,
+        area=8.0,
+        shape=2.0,
+        buried=400.0,
+    )
     options = ("gap", "corner", "shadow", "tilt", "frame", "shape")
     actions = LOOSE
 
@@ -70,12 +82,21 @@ class Prints(Style):
             mask=mask,
         )
 
-    def first_poses(self, problem: Problem, threads: int) -> np.ndarray:
+    def start(self, problem: Problem, threads: int) -> Start:
         if problem.look.mask is not None:
-            return _scattered(problem, _boxes_in_shape(problem, problem.look.mask))
+            return Start(_scattered(problem, _boxes_in_shape(problem, problem.look.mask)))
         if not problem.look.may_crop:
-            return _scattered(problem, _whole_boxes(problem, threads))
-        return tilted_cards(problem, problem.first_cells(CHAINS, threads))
+            return Start(_scattered(problem, _whole_boxes(problem, threads)))
+        return Start(tilted_cards(problem, problem.first_cells(CHAINS, threads), _reach))
+
+
+def _reach(look: Look, cells: np.ndarray, wedges: np.ndarray, on_edge: np.ndarray) -> Reach:
+    """Prints need not cover their cells. They give way at the canvas's edge, where their corners must stay inside."""
+    frames = look.frame + look.caption_band * np.array([0, 0, 0, 1])
+    most_shrink = MOST_SHRINK * geometry.for_sides(geometry.sizes(cells))
+    overhang = np.maximum(-frames - wedges * on_edge, -most_shrink)
+    intrusion = INTRUSION * wedges
+    return Reach(overhang, off_canvas=np.zeros_like(wedges), over=intrusion, under=intrusion - look.frame)
 
 
 def _boxes_in_shape(problem: Problem, mask: np.ndarray) -> np.ndarray:

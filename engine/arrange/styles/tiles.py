@@ -12,13 +12,14 @@ from collage_engine.arrange.poses import upright_poses
 from collage_engine.arrange.problem import Problem
 from collage_engine.arrange.products import framed_products
 from collage_engine.arrange.repair import uncovered
+from collage_engine.arrange.start import Start
 from collage_engine.arrange.styles.base import Style
 from collage_engine.layout.geometry import OUTWARD, for_sides, sizes
 from collage_engine.layout.page import Page
 from collage_engine.options import Options
 
 GAP = 0.02  # in sides of an average card
-CHAINS = 6
+CHAINS = 8
 ON_THE_EDGE = 1e-5
 
 
@@ -28,13 +29,14 @@ class Tiles(Style):
     objective = Objective(
         cut=6000.0,
         extension=4000.0,
-        subject_size=23.0,
-        area=0.7,
-        area_bounds=15.0,
+        subject_size=50.0,
+        composition=5.0,
+        area=1.5,
+        area_bounds=24.0,
         shape=0.2,
-        sliver=100.0,
+        sliver=160.0,
         centre=1.5,
-        near_miss=1.2,
+        near_miss=2.2,
     )
     options = ("gap", "corner", "shadow", "grid")
 
@@ -52,10 +54,10 @@ class Tiles(Style):
             may_crop=bool(options.crop),
         )
 
-    def first_poses(self, problem: Problem, threads: int) -> np.ndarray:
+    def start(self, problem: Problem, threads: int) -> Start:
         look = problem.look
         if not look.may_crop:
-            return upright_poses(pack(problem, threads), problem.aspects)
+            return Start(upright_poses(pack(problem, threads), problem.aspects))
         cells = problem.first_cells(CHAINS, threads)
         gaps = np.minimum(look.gap / 2, 0.4 * for_sides(sizes(cells)))
         bleeds = look.bleed * (np.abs(cells - (0, 0, *look.canvas)) < ON_THE_EDGE)
@@ -64,4 +66,4 @@ class Tiles(Style):
         poses, _ = problem.native.fit_crops(upright_poses(boxes, problem.aspects), hidden)
         if look.bleed:  # a box at a photo's edge stays out of the bleed only if the crop reaches past the photo
             poses = uncovered(problem, _native.Board(problem.native, poses))
-        return framed_products(problem, poses)
+        return Start(framed_products(problem, poses))
