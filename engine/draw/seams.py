@@ -28,13 +28,13 @@ CORNER_SOFTNESS = 0.2  # how round a claim's corners are
 WANDER = 0.11  # how far a seam typically strays from a straight line
 WANDER_STEP = 0.42  # between the random values that it follows
 SUBJECT_PUSH = 0.35  # how far a subject moves a seam
-PUSH_FADE = 0.3  # a subject pushes less and less over this length past the end of its photo
+PUSH_FADE = 0.15  # a subject pushes less and less over this length past the end of its photo
 KEPT_PUSH = 0.5  # around a face or a focus box
 KEPT_FADE = 0.06
 FAR = 10.0  # where a side that does not count is taken to lie
 
 SUBJECT_NARROWING = 1.0  # over a subject, a seam's width is divided by one plus this
-EXTENSION_PENALTY = 0.25  # how much faster a claim falls past the end of its photo
+EXTENSION_PENALTY = 0.9  # how much faster a claim falls past the end of its photo
 
 # What a cell of a photo's importance map holds on the background, on a subject, and on a head, which counts double.
 SUBJECT_LEVELS = (0.7, 3.5, 24.0)

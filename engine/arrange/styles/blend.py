@@ -16,7 +16,7 @@ from collage_engine.options import Options
 SEAM = 0.3
 WIDEST_SEAM = 0.6
 LEAST_OVERLAP = 0.02
-OVERLAP_OF_SEAM = 0.15  # the rest of a seam runs over the parts of the photos outside their cards
+OVERLAP_OF_SEAM = 0.36  # the rest of a seam runs over the parts of the photos outside their cards
 CHAINS = 6
 HIDDEN = 0.05  # the share of a card that the grid search expects to lose at each side
 
