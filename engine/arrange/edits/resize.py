@@ -16,6 +16,7 @@ from collage_engine.layout.record import Card
 
 MET_WITHIN = 1.15  # of the area that was asked for
 LEAST_VISIBLE = 0.1  # of what another photo showed before
+SQUASHED_BELOW = 0.45  # of the same; a way that leaves a photo less is the last resort
 LOST_AREA = 70.0  # the cost of showing less of the photos than before, which looks like a hole; for an average card
 LARGEST_HOLE = 0.4  # of a removed photo's area; a way that leaves more blank is the last resort
 RAGGEDNESS = 2.0  # new blank between whole photos counts this many times more
@@ -56,7 +57,8 @@ def resized(layout: Reopened, card: int, factor: float) -> tuple[Card, ...]:
             lost += 0 if look.may_crop else RAGGEDNESS * hole
             leaves_a_hole = not factor and look.mask is None and hole > LARGEST_HOLE * areas[card]
             cost = harm + LOST_AREA * lost / side**2 + _disturbance(poses, rest.poses, side)
-            outcomes.append(((leaves_a_hole, cost), poses))
+            squashes = bool((shares[~is_resized] < SQUASHED_BELOW).any())
+            outcomes.append(((leaves_a_hole, squashes, cost), poses))
     if not outcomes:
         name = layout.cards[card].photo.name
         share = areas[card] / math.prod(look.canvas)
