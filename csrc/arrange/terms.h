@@ -138,6 +138,12 @@ struct Neighbour {
   const float* colour;
 };
 
+// A seam is the upper card's edge, so that card's tilt is the one that people see.
+HOST_DEVICE float tilt_of_seam(const Neighbour& a, const Neighbour& b) {
+  if (a.layer == b.layer) return (fabsf(a.angle) + fabsf(b.angle)) / 2;
+  return fabsf(a.layer > b.layer ? a.angle : b.angle);
+}
+
 // What is wrong between two cards, if they touch. `card_side` is the side of an average card.
 HOST_DEVICE float price_pair(const Terms& weights, const Rules& rules, float card_side, const Neighbour& a,
                              const Neighbour& b, Terms& costs) {
@@ -152,12 +158,9 @@ HOST_DEVICE float price_pair(const Terms& weights, const Rules& rules, float car
   for (int c = 0; c < 3; ++c) colour_distance += squared(a.colour[c] - b.colour[c]);
   const float alike = weights.alike * contact * positive(1 - sqrtf(colour_distance) / kAlikeWithin);
 
-  // A seam is the upper card's edge, so that card's tilt is the one that people see.
-  const float seam_angle = fabsf(a.layer == b.layer  ? (fabsf(a.angle) + fabsf(b.angle)) / 2
-                                 : a.layer > b.layer ? a.angle
-                                                     : b.angle);
-  const float level_seam =
-      weights.level_seam * contact * positive(kBoldSeam * rules.tilt - seam_angle) / (kBoldSeam * rules.tilt + 1e-6f);
+  const float bold_tilt = kBoldSeam * rules.tilt;
+  const float missing_tilt = positive(bold_tilt - tilt_of_seam(a, b));
+  const float level_seam = weights.level_seam * contact * missing_tilt / (bold_tilt + 1e-6f);
   const float parallel = weights.parallel * contact * positive(1 - fabsf(a.angle - b.angle) / (rules.tilt + 1e-6f));
 
   const bool side_by_side = shared_y > shared_x;

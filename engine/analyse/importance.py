@@ -115,11 +115,16 @@ def weigh(analyses: Sequence[Analysis], people_weight: float = 1.0) -> Importanc
     # The subject's density was learned on photos that have one. Its map says whether this photo does.
     presence = _between(0, 1, np.minimum(_mass(subjects) / LEAST_SUBJECT_MASS, 1))
     subject_share = presence * _between(BUSY_SUBJECT_SHARE, 1, kinds.is_calm)
+
+    # Heads and shoulders count for less in a close portrait, and where there is probably nobody.
     outline_share = _between(1, PORTRAIT_OUTLINE, kinds.is_portrait)
     has_someone = np.minimum(_mass(density["person"]) / LIKELY_PERSON, 1)
     people_share = people_weight * outline_share * _between(UNLIKELY_PERSON_SHARE, 1, has_someone)
+
+    # These three have no density, and spread their cost over a map instead.
     room = _AROUND @ np.maximum(subjects, heads) @ _AROUND
-    traces = np.sqrt(np.maximum(maps[:, MAPS.index("subject")] - FAINTEST_TRACE, 0))
+    above_faintest = np.maximum(maps[:, MAPS.index("subject")] - FAINTEST_TRACE, 0)
+    traces = np.sqrt(above_faintest)  # the root lifts the faint parts
     whole = np.ones_like(subjects)
 
     are_few = len(maps) <= FEW_PHOTOS
@@ -180,6 +185,7 @@ def _mass(maps: np.ndarray) -> np.ndarray:
 
 
 def _at_most(count: float, densities: np.ndarray) -> np.ndarray:
+    """Scales down each photo's density that sums to more than `count`."""
     return count * _over_total(densities, count)
 
 

@@ -43,14 +43,16 @@ def spread_over(
     rows, columns = np.nonzero(mask > 0.5)
     chosen = rng.choice(len(rows), POINTS_A_PRINT * len(areas))
     points = (np.stack([columns[chosen], rows[chosen]], -1) + rng.random((len(chosen), 2))) / len(mask) * canvas
-    # The squared distance from a point to a centre is the product of these four numbers and four of the centre's.
-    lifted = np.column_stack([np.square(points).sum(-1), points, np.ones(len(points))]).astype(np.float32)
-    lifted = lifted.reshape(-1, POINTS_A_PRINT, 4)  # many small products, so that NumPy starts no threads
+    # The squared distance from a point p to a centre c is p.p - 2 p.c + c.c. With each point as [p.p, x, y, 1] and each
+    # centre as [1, -2x, -2y, c.c], one matrix product gives them all.
+    point_terms = np.column_stack([np.square(points).sum(-1), points, np.ones(len(points))]).astype(np.float32)
+    point_terms = point_terms.reshape(-1, POINTS_A_PRINT, 4)  # many small products, so that NumPy starts no threads
 
     def squared_distances(centres: np.ndarray, units: np.ndarray | float = 1.0) -> np.ndarray:
-        """[points, centres]"""
-        factors = np.array([np.ones(len(centres)), *(-2 * centres.T), np.square(centres).sum(-1)]) / units
-        return (lifted @ factors.astype(np.float32)).reshape(len(points), -1)
+        """[points, centres], each divided by its centre's unit."""
+        x, y = centres.T
+        centre_terms = np.array([np.ones(len(centres)), -2 * x, -2 * y, x * x + y * y]) / units
+        return (point_terms @ centre_terms.astype(np.float32)).reshape(len(points), -1)
 
     # Starting far apart leaves no part of the shape without a print. The largest starts nearest the middle.
     centres = np.empty((len(areas), 2))

@@ -124,8 +124,8 @@ def _objective(style: Style, look: Look, options: Options, count: int) -> Object
     if count == 1:
         objective = replace(objective, composition=objective.composition * LONE_COMPOSITION)
     if count <= FEW_PHOTOS:  # with no other layout to turn to, a blur is the lesser harm much sooner
-        objective = replace(objective, cut=FEW_CUT, extension=FEW_EXTENSION)
-        objective = replace(objective, area_bounds=objective.area_bounds * FEW_FIRMNESS)
+        area_bounds = objective.area_bounds * FEW_FIRMNESS
+        objective = replace(objective, cut=FEW_CUT, extension=FEW_EXTENSION, area_bounds=area_bounds)
     if count < FEW_SEAMS_BELOW:  # one level seam among so few makes the whole page look like tiles
         objective = replace(objective, level_seam=objective.level_seam * FEW_SEAMS_BELOW / count)
     if not look.may_crop:

@@ -16,7 +16,8 @@ from collage_engine.load.pixels import LARGE_PIXELS
 _COLOUR_SPACES = {"RGB": "RGB", "L": "GRAY", "CMYK": "CMYK"}
 _MOST_BYTES_A_PIXEL = 16
 _USUAL_METADATA, _MOST_METADATA = 128 << 10, 64 << 20
-_SIZE, _SIZE_IN_FRAME = struct.Struct(">HH"), 1  # the height and the width, and where they start
+_SIZE = struct.Struct(">HH")  # the height and the width
+_SIZE_IN_FRAME = 1  # where they start in the frame's body
 _SHORT_CUTS_FROM = 1_000_000  # pixels; below it, preparing them takes as long as they save
 
 # libjpeg's words
