@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "parallel.h"
+#include "threads/crew.h"
 
 namespace collage {
 
@@ -23,7 +23,7 @@ struct HostBlock {
 
 class HostExecutor {
  public:
-  explicit HostExecutor(int threads) : threads_(threads) {}
+  explicit HostExecutor(int threads) : crew_(threads) {}
 
   template <class T>
   T* allocate(size_t count) {
@@ -43,20 +43,22 @@ class HostExecutor {
 
   template <class Body>
   void for_each(size_t groups, size_t count, const Body& body) {
-    const int threads = groups * count < 4096 ? 1 : threads_;  // less work than starting a thread
-    parallel_for(groups, threads, [&](size_t group) { run_group(body, group, count); });
+    constexpr size_t kWorthAThread = 4096;
+    Crew alone(1);
+    Crew& crew = groups * count < kWorthAThread ? alone : crew_;
+    crew.for_each(groups, [&](size_t group) { run_group(body, group, count); });
   }
 
   template <class Body>
   void for_each_tile(size_t groups, size_t tiles, const Body& body) {
-    parallel_for(groups, threads_, [&](size_t group) {
+    crew_.for_each(groups, [&](size_t group) {
       typename Body::Shared shared;
       for (unsigned tile = 0; tile < tiles; ++tile) body(group, tile, HostBlock{}, shared);
     });
   }
 
  private:
-  int threads_;
+  Crew crew_;
   std::vector<std::unique_ptr<uint8_t[]>> blocks_;
 };
 

@@ -90,9 +90,16 @@ class Problem:
     def fit_crops(self, poses: np.ndarray, hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The poses [N] with their best crops, and those crops' costs. `hidden` [N, 4] is in shares of each card."""
 
+class Crew:
+    """Threads that stay from one search or observation to the next, until the `with` block ends. One caller uses it."""
+
+    def __init__(self, threads: int) -> None: ...
+    def __enter__(self) -> Crew: ...
+    def __exit__(self, *error: object) -> None: ...
+
 class GridSearch:
-    def __init__(self, problem: Problem, hidden: float = 0, *, launch: Launch = ...) -> None: ...
-    def search(self, seed: int, chains: int, *, launch: Launch = ...) -> np.ndarray:
+    def __init__(self, problem: Problem, hidden: float = 0, *, crew: Crew = ...) -> None: ...
+    def search(self, seed: int, chains: int, *, crew: Crew = ...) -> np.ndarray:
         """[N, 4]: the cells of the best slicing tree found. A card is its cell less half a gap at each side."""
 
     def fit_seams(self, sides: Any, seams: Any) -> np.ndarray:
@@ -116,7 +123,7 @@ class Board:
     def cost(self) -> float: ...
     @property
     def moves_priced(self) -> int: ...
-    def observe(self, probes: np.ndarray, *, launch: Launch = ...) -> tuple[np.ndarray, np.ndarray]:
+    def observe(self, probes: np.ndarray, *, crew: Crew = ...) -> tuple[np.ndarray, np.ndarray]:
         """[N] of CARD_FEATURES, with the gains of one MOVE's amounts; and [N, N], who covers whom."""
 
     def attempt(self, moves: np.ndarray, least_gain: float = 0) -> np.ndarray:

@@ -8,6 +8,7 @@
 #include "arrange/junctions.h"
 #include "arrange/moves.h"
 #include "arrange/problem.h"
+#include "threads/crew.h"
 
 namespace collage {
 
@@ -123,6 +124,6 @@ struct CardFeatures {
 };
 
 // `covering` [count, count] gets the share of each card, by row, that each card above it overlaps.
-void observe(Board& board, const Move& probes, CardFeatures* features, float* covering, int threads);
+void observe(Board& board, const Move& probes, CardFeatures* features, float* covering, Crew& crew);
 
 }  // namespace collage

@@ -1,7 +1,5 @@
 #include "arrange/grid.h"
 
-#include "parallel.h"
-
 namespace collage {
 namespace {
 
@@ -99,13 +97,13 @@ Rect costs_of_wedges(const Problem& problem, int photo) {
 
 }  // namespace
 
-GridSearch::GridSearch(std::shared_ptr<const Problem> problem, float hidden, int threads)
+GridSearch::GridSearch(std::shared_ptr<const Problem> problem, float hidden, Crew& crew)
     : problem_(std::move(problem)),
       hidden_{hidden, hidden, hidden, hidden},
       table_(scene().count * kShapes),
       edge_costs_(scene().count) {
   if (!scene().rules.may_crop) return;
-  parallel_for(scene().count, threads, [&](size_t photo) {
+  crew.for_each(scene().count, [&](size_t photo) {
     for (int k = 0; k < kShapes; ++k) {
       const float aspect = float(scene().photos[photo].aspect) * expf((k - kShapes / 2) * kShapeStep);
       table_[photo * kShapes + k] = best_crop(*problem_, int(photo), aspect, hidden_).cost;

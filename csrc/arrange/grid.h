@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "arrange/crops.h"
+#include "threads/crew.h"
 
 namespace collage {
 
@@ -57,11 +58,11 @@ inline float price_cell(const Terms& weights, const Rules& rules, const Wish& wi
 class GridSearch {
  public:
   // `hidden` is the share of each card that is expected not to show, at each side.
-  GridSearch(std::shared_ptr<const Problem> problem, float hidden, int threads);
+  GridSearch(std::shared_ptr<const Problem> problem, float hidden, Crew& crew);
 
   // The best of many slicing trees. Where the photos may not be cropped, the cells have the photos' own shapes, and
   // leave an even margin.
-  std::vector<Rect> search(uint64_t seed, int chains, int threads) const;
+  std::vector<Rect> search(uint64_t seed, int chains, Crew& crew) const;
   // Slides the seams to suit the photos.
   void fit_seams(Grid& grid) const;
 

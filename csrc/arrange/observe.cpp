@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "arrange/board.h"
-#include "parallel.h"
 
 namespace collage {
 namespace {
@@ -99,7 +98,7 @@ void see_card(const Board& board, int card, CardFeatures& features) {
 
 }  // namespace
 
-void observe(Board& board, const Move& probes, CardFeatures* features, float* covering, int threads) {
+void observe(Board& board, const Move& probes, CardFeatures* features, float* covering, Crew& crew) {
   const int count = board.scene().count;
   board.reprice();
   std::fill_n(covering, size_t(count) * count, 0.f);
@@ -108,7 +107,7 @@ void observe(Board& board, const Move& probes, CardFeatures* features, float* co
   constexpr int kCardsAShare = 32;
   const int shares = 2 + count / kCardsAShare;
   std::atomic<long> moves_priced{0};
-  parallel_for(shares, threads, [&](size_t share) {
+  crew.for_each(shares, [&](size_t share) {
     Board copy = board;
     for (int card = int(share); card < count; card += shares) {
       features[card] = {};

@@ -3,7 +3,6 @@
 
 #include "arrange/grid.h"
 #include "arrange/tree.h"
-#include "parallel.h"
 
 namespace collage {
 namespace {
@@ -285,7 +284,7 @@ std::vector<Rect> cells_of_whole_photos(const GridSearch& search, const Group& g
 // For each group, its best trees in order.
 std::vector<std::vector<Candidate>> find_trees(const GridSearch& search, const Grid& grid,
                                                const std::vector<Group>& groups, uint64_t seed, int chains,
-                                               int threads) {
+                                               Crew& crew) {
   const Scene& scene = search.scene();
   std::vector<TreePricer> pricers;
   for (const Group& group : groups) pricers.emplace_back(search, group.photos, grid.cell(group.sides));
@@ -299,7 +298,7 @@ std::vector<std::vector<Candidate>> find_trees(const GridSearch& search, const G
     const bool sizes_matter = std::any_of(scene.photos, scene.photos + scene.count, is_firm);
     for (auto& of_group : trees) of_group.resize(chains);
     // The chains are fixed in number and seeded apart, so the result does not depend on the threads.
-    parallel_for(groups.size() * chains, threads, [&](size_t k) {
+    crew.for_each(groups.size() * chains, [&](size_t k) {
       // Trees of areas suit photos of unequal wishes, and trees of aspects find the better crops.
       const bool sizes_are_areas = scene.rules.may_crop && (sizes_matter ? k % chains % 3 != 0 : k % chains == 0);
       trees[k / chains][k % chains] = anneal_tree(pricers[k / chains], sizes_are_areas, {Random{seed + k}.next()});
@@ -311,7 +310,7 @@ std::vector<std::vector<Candidate>> find_trees(const GridSearch& search, const G
 
 }  // namespace
 
-std::vector<Rect> GridSearch::search(uint64_t seed, int chains, int threads) const {
+std::vector<Rect> GridSearch::search(uint64_t seed, int chains, Crew& crew) const {
   const int count = scene().count;
   Random random{seed};
   const Rect outer = region();
@@ -323,7 +322,7 @@ std::vector<Rect> GridSearch::search(uint64_t seed, int chains, int threads) con
   for (int i = count - 1; i > 0; --i) std::swap(photos[i], photos[random.below(i + 1)]);
   std::vector<Group> groups;
   divide({photos, {0, 1, 2, 3}, 4}, scene(), random, grid, groups);
-  const auto trees = find_trees(*this, grid, groups, random.state, chains, threads);
+  const auto trees = find_trees(*this, grid, groups, random.state, chains, crew);
   if (!scene().rules.may_crop) return cells_of_whole_photos(*this, groups[0], trees[0][0].tree);
 
   // Sliding the seams can change which tree is best, so the objective chooses among several after that.

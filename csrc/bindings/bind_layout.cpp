@@ -123,14 +123,14 @@ Table<float> cell_table(const std::vector<Rect>& cells) {
   return Table<float>({py::ssize_t(cells.size()), py::ssize_t(4)}, &cells[0].left);
 }
 
-Table<float> search_grid(const GridSearch& search, uint64_t seed, int chains, const Launch& launch) {
+Table<float> search_grid(const GridSearch& search, uint64_t seed, int chains, Crew& crew) {
   require(chains >= 1 && chains <= 1024, "chains", "is out of range");
   require(search.scene().rules.may_crop || search.scene().count <= kMostWholePhotos, "whole photos",
           "are too many for a tree");
   std::vector<Rect> cells;
   {
     py::gil_scoped_release unlocked;
-    cells = search.search(seed, chains, launch.threads);
+    cells = search.search(seed, chains, crew);
   }
   return cell_table(cells);
 }
@@ -172,7 +172,7 @@ Board make_board(SharedProblem problem, const Records<Pose>& poses, const std::o
   return Board(problem, checked_poses(*problem, poses, 1), cells);
 }
 
-py::tuple observe_board(Board& board, const Records<Move>& probe_record, const Launch& launch) {
+py::tuple observe_board(Board& board, const Records<Move>& probe_record, Crew& crew) {
   const Move probes = the_record(probe_record, "probes");
   const py::ssize_t count = board.scene().count;
   Records<CardFeatures> features(count);
@@ -181,7 +181,7 @@ py::tuple observe_board(Board& board, const Records<Move>& probe_record, const L
   float* covering_data = covering.mutable_data();
   {
     py::gil_scoped_release unlocked;
-    observe(board, probes, feature_data, covering_data, launch.threads);
+    observe(board, probes, feature_data, covering_data, crew);
   }
   return py::make_tuple(features, covering);
 }
@@ -263,19 +263,26 @@ void bind_layout_kernels(py::module_& module) {
       },
       "map"_a, "level"_a);
 
+  const auto crew_class = py::class_<Crew>(module, "Crew")
+                              .def(py::init<int>(), "threads"_a)
+                              .def("__enter__", [](py::object crew) { return crew; })
+                              .def("__exit__", [](Crew& crew, const py::args&) { crew.dismiss(); });
+  // A crew of one keeps no state, so all callers can share it.
+  const py::object alone = crew_class(1);
+
   py::class_<Problem, SharedProblem>(module, "Problem")
       .def(py::init(&make_problem), "targets"_a, "maps"_a, "rules"_a, "weights"_a, "mask"_a = py::none())
       .def("price", price, "poses"_a, py::kw_only(), "maps"_a = py::none(), "launch"_a = Launch{})
       .def("fit_crops", fit_crops, "poses"_a, "hidden"_a);
 
   py::class_<GridSearch>(module, "GridSearch")
-      .def(py::init([](SharedProblem problem, float hidden, const Launch& launch) {
+      .def(py::init([](SharedProblem problem, float hidden, Crew& crew) {
              require(hidden >= 0 && hidden <= 0.45f, "the hidden share", "is not between 0 and 0.45");
              py::gil_scoped_release unlocked;
-             return GridSearch(std::move(problem), hidden, launch.threads);
+             return GridSearch(std::move(problem), hidden, crew);
            }),
-           "problem"_a.none(false), "hidden"_a = 0, py::kw_only(), "launch"_a = Launch{})
-      .def("search", search_grid, "seed"_a, "chains"_a, py::kw_only(), "launch"_a = Launch{})
+           "problem"_a.none(false), "hidden"_a = 0, py::kw_only(), "crew"_a = alone)
+      .def("search", search_grid, "seed"_a, "chains"_a, py::kw_only(), "crew"_a = alone)
       .def("fit_seams", fit_seams, "sides"_a, "seams"_a)
       .def("price", price_cells, "cells"_a)
       .def("estimate", estimate_cells, "cells"_a);
@@ -285,7 +292,7 @@ void bind_layout_kernels(py::module_& module) {
       .def_property_readonly("poses", [](const Board& board) { return to_array(board.poses()); })
       .def_property_readonly("cost", &Board::cost)
       .def_property_readonly("moves_priced", &Board::moves_priced)
-      .def("observe", observe_board, "probes"_a, py::kw_only(), "launch"_a = Launch{})
+      .def("observe", observe_board, "probes"_a, py::kw_only(), "crew"_a = alone)
       .def("attempt", attempt_moves, "moves"_a, "least_gain"_a = 0)
       .def("anneal", anneal_board, "sizes"_a, "moves"_a, "temperatures"_a, "scales"_a, "seed"_a)
       .def("cut_depths", cut_depths)

@@ -41,22 +41,37 @@ HOST_DEVICE float filter_weight(Filter filter, float x) {
          (1 + s * (-0.3541096f + s * (0.05645495f + s * (-0.00481345f + s * 0.00017754f))));
 }
 
-HOST_DEVICE void fill_taps(const Axis& axis, int i, uint8_t* scratch) {
-  const int first = axis.firsts(scratch)[i] = axis.first(i);
-  const float offset = float(first - axis.position(i));
+// Fills the table for the samples from `start` on, kLanes of them side by side.
+template <int kLanes = 1>
+HOST_DEVICE void fill_taps(const Axis axis, int start, uint8_t* scratch) {
+  const int lanes = lesser(kLanes, axis.count - start);
+  float offsets[kLanes] = {};
+  for (int k = 0; k < lanes; ++k) {
+    const int first = axis.firsts(scratch)[start + k] = axis.first(start + k);
+    offsets[k] = float(first - axis.position(start + k));
+  }
   const float shrink = 1 / axis.width;
-  float total = 0;
-  for (int tap = 0; tap < axis.taps; ++tap) total += filter_weight(axis.filter, (offset + tap) * shrink);
+  const auto add_tap = [&](float* sums, int tap) {
+    SIMD_LOOP
+    for (int k = 0; k < kLanes; ++k) sums[k] += filter_weight(axis.filter, (offsets[k] + tap) * shrink);
+  };
+  float totals[kLanes] = {}, gains[kLanes];
+  for (int tap = 0; tap < axis.taps; ++tap) add_tap(totals, tap);
+  for (int k = 0; k < kLanes; ++k) gains[k] = kWholeWeight / totals[k];
+
   // Rounding the running sum makes the weights add up to exactly one.
-  const float gain = kWholeWeight / total;
-  int16_t* weights = axis.weights(scratch, i);
-  float sum = 0;
-  for (int tap = 0, given = 0; tap < axis.taps; ++tap) {
-    sum += filter_weight(axis.filter, (offset + tap) * shrink);
-    const int due =
-        int(sum * gain + (kWholeWeight + 0.5f)) - kWholeWeight;  // the shift keeps what is truncated positive
-    weights[tap] = int16_t(due - given);
-    given = due;
+  float sums[kLanes] = {};
+  int given[kLanes] = {}, weights[kLanes];
+  for (int tap = 0; tap < axis.taps; ++tap) {
+    add_tap(sums, tap);
+    SIMD_LOOP
+    for (int k = 0; k < kLanes; ++k) {
+      // The shift keeps what is truncated positive.
+      const int due = int(sums[k] * gains[k] + (kWholeWeight + 0.5f)) - kWholeWeight;
+      weights[k] = due - given[k];
+      given[k] = due;
+    }
+    for (int k = 0; k < lanes; ++k) axis.weights(scratch, start + k)[tap] = int16_t(weights[k]);
   }
 }
 

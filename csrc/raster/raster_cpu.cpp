@@ -5,10 +5,10 @@
 #include <malloc.h>
 #endif
 
-#include "parallel.h"
 #include "raster/filter_cpu.h"
 #include "raster/runs.h"
 #include "raster/transpose.h"
+#include "threads/crew.h"
 
 namespace collage {
 namespace {
@@ -21,21 +21,21 @@ constexpr size_t kPixelsWorthAThread = 50'000;
 
 // shear_y's table as vector loops want it: a weight for each byte, and where each run of one offset ends.
 struct ColumnShear {
-  std::vector<int16_t> weights;  // [taps, texture_stride]
+  ByteWeights weights;
   std::vector<int> run_ends;
 };
 
 VECTORISED void fill_tables(const CardPlan& card, uint8_t* scratch, ColumnShear& shear) {
   for (int which = 0; which < CardPlan::kAxes; ++which) {
     const Axis axis = card.axis(which);
-    for (int i = 0; i < axis.count; ++i) fill_taps(axis, i, scratch);
+    for (int i = 0; i < axis.count; i += kLanes) fill_taps<kLanes>(axis, i, scratch);
   }
   const Axis axis = card.shear_y;
   if (axis.taps <= 1) return;
   const int32_t* firsts = axis.firsts(scratch);
   for (int x = axis.count - 1; x >= 0; --x) {
     for (int tap = 0; tap < axis.taps; ++tap)
-      std::fill_n(&shear.weights[tap * card.texture_stride + x * 3], 3, axis.weights(scratch, x)[tap]);
+      for (int byte = x * 3; byte < x * 3 + 3; ++byte) *shear.weights.of(byte, tap) = axis.weights(scratch, x)[tap];
     shear.run_ends[x] = x + 1 < axis.count && firsts[x + 1] == firsts[x] ? shear.run_ends[x + 1] : x + 1;
   }
 }
@@ -99,14 +99,18 @@ VECTORISED void scale_band(const CardPlan& card, int top, Span columns, uint8_t*
 
   const uint8_t* const source = photo.pixels + ptrdiff_t(read.left) * photo.pixel_stride;
   const int row_bytes = (read.size() - 1) * photo.pixel_stride + 3;
-  for (int row = 0; row < rows; ++row)
-    filter_row(source + down.firsts(scratch)[top + row] * photo.row_stride, photo.row_stride,
-               down.weights(scratch, top + row), down.taps, squeezed + row * line, row_bytes);
+  with_fixed_taps(down.taps, [&](auto taps) {
+    for (int row = 0; row < rows; ++row)
+      filter_row(source + down.firsts(scratch)[top + row] * photo.row_stride, photo.row_stride,
+                 down.weights(scratch, top + row), taps, squeezed + row * line, row_bytes);
+  });
   photo.pixel_stride == 4 ? turn_band<4>(squeezed, line, turned) : turn_band<3>(squeezed, line, turned);
 
-  for (int x = columns.left; x < columns.right; ++x)
-    filter_block(turned + size_t(across.firsts(scratch)[x] - read.left) * kBlock, kBlock, across.weights(scratch, x),
-                 across.taps, scaled + size_t(x - columns.left) * kBlock);
+  with_fixed_taps(across.taps, [&](auto taps) {
+    for (int x = columns.left; x < columns.right; ++x)
+      filter_block(turned + size_t(across.firsts(scratch)[x] - read.left) * kBlock, kBlock, across.weights(scratch, x),
+                   taps, scaled + size_t(x - columns.left) * kBlock);
+  });
   const size_t stride = card.texture_stride;
   for (size_t row = 0; row < size_t(rows); row += 4) {
     uint8_t* const out = scratch + card.texture + (top + row) * stride + columns.left * 3;
@@ -134,15 +138,18 @@ const uint8_t* sample_photo(const CardPlan& card, const ColumnShear& shear, uint
     return scratch + card.texture + (row.y + card.shear_y.firsts(scratch)[x]) * card.texture_stride + x * 3;
   };
   if (card.shear_y.taps == 1) return texel(columns.left);
-  for (int x = columns.left; x < columns.right; x = shear.run_ends[x]) {
-    const uint8_t* run = texel(x);
-    for (int k = 0; k < (lesser(shear.run_ends[x], columns.right) - x) * 3; k += kBlock)
-      shear_block(run + k, &shear.weights[x * 3 + k], card.texture_stride, card.shear_y.taps,
-                  row.slid + (x - columns.left) * 3 + k);
-  }
-  const int16_t* weights = card.shear_x.weights(scratch, row.y - card.pictured.top);
-  for (int k = 0; k < span.size() * 3; k += kBlock)
-    filter_block(row.slid + k, 3, weights, card.shear_x.taps, row.photo + k);
+  with_fixed_taps(card.shear_y.taps, [&](auto taps) {
+    for (int x = columns.left; x < columns.right; x = shear.run_ends[x]) {
+      const uint8_t* run = texel(x);
+      for (int k = 0; k < (lesser(shear.run_ends[x], columns.right) - x) * 3; k += kBlock)
+        shear_block(run + k, card.texture_stride, shear.weights, x * 3 + k, taps,
+                    row.slid + (x - columns.left) * 3 + k);
+    }
+  });
+  with_fixed_taps(card.shear_x.taps, [&](auto taps) {
+    filter_row(row.slid, 3, card.shear_x.weights(scratch, row.y - card.pictured.top), taps, row.photo,
+               (span.size() * 3 + kBlock - 1) / kBlock * kBlock);
+  });
   return row.photo;
 }
 
@@ -326,25 +333,26 @@ class Scratch {
   std::unique_ptr<Block> block_;
 };
 
-std::vector<RowTask> find_tasks(const RasterJob& job, const RasterPlan& plan, Rows rows) {
+std::vector<RowTask> find_tasks(const RasterJob& job, const RasterPlan& plan, Rows rows, Crew& crew) {
   std::vector<RowTask> tasks;
-  std::vector<Run> crossings;
-  for (size_t collage = 0; collage < size_t(job.collages); ++collage) {
-    for (int top = rows.top; top < rows.bottom; top += kRowsPerTask) {
-      RowTask& task = tasks.emplace_back(RowTask{collage, {top, lesser(top + kRowsPerTask, rows.bottom)}, {}});
-      for (int y = top; y < task.rows.bottom; ++y)
-        find_runs(&plan.cards[collage * job.count], job.count, y, crossings, task.runs);
-    }
-  }
+  for (size_t collage = 0; collage < size_t(job.collages); ++collage)
+    for (int top = rows.top; top < rows.bottom; top += kRowsPerTask)
+      tasks.push_back({collage, {top, lesser(top + kRowsPerTask, rows.bottom)}, {}});
+  crew.for_each(tasks.size(), [&](size_t k) {
+    RowTask& task = tasks[k];
+    std::vector<Run> crossings;
+    for (int y = task.rows.top; y < task.rows.bottom; ++y)
+      find_runs(&plan.cards[task.collage * job.count], job.count, y, crossings, task.runs);
+  });
   return tasks;
 }
 
-void scale_textures(const RasterPlan& plan, const std::vector<CardWork>& works, uint8_t* scratch, int threads) {
+void scale_textures(const RasterPlan& plan, const std::vector<CardWork>& works, uint8_t* scratch, Crew& crew) {
   constexpr size_t kBandsPerTask = kRowsPerTask / kBand;
   std::vector<std::pair<size_t, size_t>> tasks;
   for (size_t card = 0; card < works.size(); ++card)
     for (size_t band = 0; band < works[card].needed.size(); band += kBandsPerTask) tasks.emplace_back(card, band);
-  parallel_for(tasks.size(), threads, [&](size_t k) {
+  crew.for_each(tasks.size(), [&](size_t k) {
     const auto [card, first_band] = tasks[k];
     const std::vector<Span>& needed = works[card].needed;
     const std::unique_ptr<uint8_t[]> work(new uint8_t[band_work_bytes(plan.cards[card])]);
@@ -354,33 +362,33 @@ void scale_textures(const RasterPlan& plan, const std::vector<CardWork>& works, 
 }
 
 // All memory is allocated outside the VECTORISED functions, since an exception cannot pass through one.
-void rasterize_strip(const RasterJob& job, Rows rows, int threads) {
+void rasterize_strip(const RasterJob& job, Rows rows, Crew& crew) {
   const RasterPlan plan = plan_raster(job, rows);
   const Scratch scratch(plan.scratch_bytes);
 
   std::vector<CardWork> works(plan.cards.size());
-  parallel_for(plan.cards.size(), threads, [&](size_t k) {
+  crew.for_each(plan.cards.size(), [&](size_t k) {
     const CardPlan& card = plan.cards[k];
     works[k].needed.resize((card.scale_y.count + kBand - 1) / kBand);
     if (card.shear_y.taps > 1) {
-      works[k].shear.weights.resize(card.shear_y.taps * card.texture_stride);
+      works[k].shear.weights = ByteWeights(card.texture_stride, card.shear_y.taps);
       works[k].shear.run_ends.resize(card.shear_y.count);
     }
     fill_tables(card, scratch.get(), works[k].shear);
   });
 
-  const std::vector<RowTask> tasks = find_tasks(job, plan, rows);
+  const std::vector<RowTask> tasks = find_tasks(job, plan, rows, crew);
   for (const RowTask& task : tasks) {
     for (const Run& run : task.runs) {
       const size_t card = task.collage * job.count + run.card;
       if (!run.pictured.empty()) mark_needed(plan.cards[card], scratch.get(), run, works[card].needed);
     }
   }
-  scale_textures(plan, works, scratch.get(), threads);
+  scale_textures(plan, works, scratch.get(), crew);
 
   int widest_mask = 0;
   for (const CardPlan& card : plan.cards) widest_mask = greater(widest_mask, card.mask.width);
-  parallel_for(tasks.size(), threads, [&](size_t k) {
+  crew.for_each(tasks.size(), [&](size_t k) {
     Lines lines(job.width, widest_mask);
     const size_t first = tasks[k].collage * job.count;
     draw_rows(job, &plan.cards[first], &works[first], tasks[k], scratch.get(), lines);
@@ -396,9 +404,9 @@ void rasterize_on_cpu(const RasterJob& job, int threads) {
   // Decoding for a poster leaves tens of megabytes of holes in the heap.
   if (pixels > 4 * kStripPixels) malloc_trim(0);
 #endif
-  if (pixels * job.collages < kPixelsWorthAThread) threads = 1;
+  Crew crew(pixels * job.collages < kPixelsWorthAThread ? 1 : threads);
   const int rows = job.collages > 1 ? job.height : greater(kStripPixels / job.width, 4 * kRowsPerTask);
-  for (int top = 0; top < job.height; top += rows) rasterize_strip(job, {top, lesser(top + rows, job.height)}, threads);
+  for (int top = 0; top < job.height; top += rows) rasterize_strip(job, {top, lesser(top + rows, job.height)}, crew);
 }
 
 }  // namespace collage

@@ -49,12 +49,13 @@ class Arranger:
             ]
 
         miniatures = [request.miniatures for request in requests]
-        environment = Environment(problems, starts, miniatures, style.actions, self._scorer, threads)
-        history = [("start", environment.poses())]
-        if steps:
-            policy = GreedyPolicy(self._backend, len(problems))
-            for step, _ in enumerate(play(environment, policy, steps, environment.rate()), 1):
-                history.append((f"step {step}", environment.poses()))
+        with _native.Crew(threads) as crew:
+            environment = Environment(problems, starts, miniatures, style.actions, self._scorer, crew)
+            history = [("start", environment.poses())]
+            if steps:
+                policy = GreedyPolicy(self._backend, len(problems))
+                for step, _ in enumerate(play(environment, policy, steps, environment.rate()), 1):
+                    history.append((f"step {step}", environment.poses()))
 
         placed = list(zip(requests, environment.boards, strict=True))
         environment.boards = Cores(threads).map(lambda pair: _polished(*pair), placed)

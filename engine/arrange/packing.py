@@ -87,9 +87,9 @@ def _first_of_same_size(problem: Problem) -> np.ndarray:
 
 def _trees(problem: Problem, twins: np.ndarray, searches: int, threads: int) -> np.ndarray:
     search = _native.GridSearch(problem.native)
-    launch = _native.Launch(threads)
     seeds = np.random.default_rng(problem.seed).integers(2**62, size=searches).tolist()
-    trees = _fitted_in(np.array([search.search(seed, CHAINS_A_TREE, launch=launch) for seed in seeds]), problem)
+    with _native.Crew(threads) as crew:
+        trees = _fitted_in(np.array([search.search(seed, CHAINS_A_TREE, crew=crew) for seed in seeds]), problem)
     heights = geometry.sizes(trees)[..., 1]
     return trees[(np.abs(heights - heights[:, twins]) <= SAME_SIZE * heights).all(-1)]
 

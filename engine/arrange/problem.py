@@ -50,10 +50,10 @@ class Problem:
 
     def first_cells(self, chains: int, threads: int, hidden: float = 0.0) -> np.ndarray:
         """[N, 4]: the best grid that was found. `hidden` is the share of a card that will not show, at each side."""
-        launch = _native.Launch(threads)
-        search = _native.GridSearch(self.native, hidden, launch=launch)
-        cells = self.given_cells(search)
-        return (search.search(self.seed, chains, launch=launch) if cells is None else cells).astype(float)
+        with _native.Crew(threads) as crew:
+            search = _native.GridSearch(self.native, hidden, crew=crew)
+            cells = self.given_cells(search)
+            return (search.search(self.seed, chains, crew=crew) if cells is None else cells).astype(float)
 
     def violation(self, poses: np.ndarray) -> str | None:
         """Why an arrangement does not meet the caller's wishes, if it does not."""

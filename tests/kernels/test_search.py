@@ -13,8 +13,8 @@ CHAINS = 4
 
 
 def search(scene, seed=0, threads=1):
-    launch = _native.Launch(threads)
-    return _native.GridSearch(scene.problem(), launch=launch).search(seed, CHAINS, launch=launch)
+    with _native.Crew(threads) as crew:
+        return _native.GridSearch(scene.problem(), crew=crew).search(seed, CHAINS, crew=crew)
 
 
 def crop_for(scene, aspect, hidden=(0, 0, 0, 0)):

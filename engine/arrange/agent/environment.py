@@ -48,12 +48,12 @@ class Environment:
         miniatures: Sequence[Sequence[Buffer]],
         actions: Actions,
         scorer: Scorer,
-        threads: int = 1,
+        crew: _native.Crew | None = None,
     ) -> None:
         self.problems = problems
         self.actions = actions
         self.scorer = scorer
-        self._launch = _native.Launch(threads)
+        self._crew = crew or _native.Crew(1)
         self.boards = [start.board(problem) for problem, start in zip(problems, starts, strict=True)]
         self._miniatures = [miniature for of_collage in miniatures for miniature in of_collage]
         self._may_swap = not any(problem.keeps_places for problem in problems)
@@ -75,7 +75,7 @@ class Environment:
 
     def observe(self, step: int, rating: Rating) -> Observation:
         probes = as_moves(self.amounts(step)[:, SINGLE_STEP])
-        features, covering = zip(*(board.observe(probes, launch=self._launch) for board in self.boards), strict=True)
+        features, covering = zip(*(board.observe(probes, crew=self._crew) for board in self.boards), strict=True)
         self._facts[:, COLLAGE_FACTS.index("progress")] = step % HORIZON / HORIZON
         cards = np.array([own.view(np.float32).reshape(len(own), -1) for own in features])
         return Observation(np.concatenate([self._facts, rating.features], -1), cards, np.array(covering))
