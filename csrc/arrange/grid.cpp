@@ -118,13 +118,10 @@ void GridSearch::fit_seams(Grid& grid) const { SeamFitter(*this, grid).fit(); }
 float GridSearch::price_seam(int photo, const Rect& cell, int next, const Rect& next_cell) const {
   const Rect& own = edge_costs_[photo];
   const Rect& theirs = edge_costs_[next];
-  if (cell.right == next_cell.left)
-    return lesser(own.right, theirs.left) * overlap(cell.top, cell.bottom, next_cell.top, next_cell.bottom) /
-           scene().card_side;
-  if (cell.bottom == next_cell.top)
-    return lesser(own.bottom, theirs.top) * overlap(cell.left, cell.right, next_cell.left, next_cell.right) /
-           scene().card_side;
-  return 0;
+  const float at_right =
+      (cell.right == next_cell.left) * overlap(cell.top, cell.bottom, next_cell.top, next_cell.bottom);
+  const float below = (cell.bottom == next_cell.top) * overlap(cell.left, cell.right, next_cell.left, next_cell.right);
+  return (lesser(own.right, theirs.left) * at_right + lesser(own.bottom, theirs.top) * below) / scene().card_side;
 }
 
 float GridSearch::price_company(const int* photos, const Rect* cells, int count) const {
@@ -140,11 +137,20 @@ float GridSearch::price_company(const int* photos, const Rect* cells, int count)
   for (int i = 0; i < count; ++i) {
     imbalance.add(scene.rules, scene.colour_weights[photos[i]].channels, cells[i].centre_x(), cells[i].centre_y());
     const Neighbour own{cells[i], 0, 0, scene.photos[photos[i]].colour};
-    if (scene.weights.level_seam > 0)
-      for (int j = 0; j < count; ++j) total += price_seam(photos[i], cells[i], photos[j], cells[j]);
-    for (int j = 0; j < i; ++j)
+    // The neighbours are listed without a branch, since nobody could predict it.
+    int16_t neighbours[kMaxCards];
+    int found = 0;
+    for (int j = 0; j < i; ++j) {
+      neighbours[found] = int16_t(j);
+      found += boxes_overlap(cells[i], cells[j], -2 * kSameSeam);
+    }
+    for (int j : Nearby{neighbours, found}) {
       total +=
           price_pair(weights, rules, scene.card_side, own, {cells[j], 0, 0, scene.photos[photos[j]].colour}, costs);
+      if (scene.weights.level_seam > 0)
+        total +=
+            price_seam(photos[i], cells[i], photos[j], cells[j]) + price_seam(photos[j], cells[j], photos[i], cells[i]);
+    }
   }
   // The colours of a part of the canvas say nothing about the balance of the whole.
   return count == scene.count ? total + imbalance.cost(weights, count) : total;

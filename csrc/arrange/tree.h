@@ -25,6 +25,7 @@ struct Tree {
   float size[kMaxNodes];
 
   int8_t splits[kMaxLeaves + 1];  // parents first; set by measure()
+  bool has_splits_in_order;       // most changes keep that order
   float first_share[kMaxLeaves];  // of each of those splits
 
   int nodes() const { return 2 * leaves - 1; }
@@ -45,12 +46,7 @@ struct Tree {
 
   // Works out the size of every split, and how it is shared between its children.
   void measure() {
-    splits[0] = int8_t(root);
-    for (int done = 0, found = 1; done < leaves - 1; ++done)
-      for (int8_t node : child[splits[done]]) {
-        splits[found] = node;
-        found += node >= leaves;
-      }
+    if (!has_splits_in_order) order_splits();
     for (int k = leaves - 2; k >= 0; --k) {
       const int node = splits[k];
       const float first = size[child[node][0]];
@@ -92,6 +88,7 @@ struct Tree {
     if (contains(a, b) || contains(b, a)) return;
     std::swap(slot(a), slot(b));
     std::swap(parent[a], parent[b]);
+    has_splits_in_order &= a < leaves && b < leaves;
   }
 
   // Takes a subtree out and sets it beside another node.
@@ -105,6 +102,16 @@ struct Tree {
   }
 
  private:
+  void order_splits() {
+    splits[0] = int8_t(root);
+    for (int done = 0, found = 1; done < leaves - 1; ++done)
+      for (int8_t node : child[splits[done]]) {
+        splits[found] = node;
+        found += node >= leaves;
+      }
+    has_splits_in_order = true;
+  }
+
   bool contains(int ancestor, int node) const {
     while (node >= 0 && node != ancestor) node = parent[node];
     return node >= 0;
@@ -129,6 +136,7 @@ struct Tree {
     child[split][1 - side] = int8_t(target);
     parent[node] = parent[target] = int8_t(split);
     stacked[split] = direction / 2;
+    has_splits_in_order = false;
   }
 };
 

@@ -11,9 +11,18 @@ static_assert(kMostWholePhotos < kMaxLeaves);
 
 constexpr int kMostToEnumerate = 4;
 constexpr int kMovesAPhoto = 100;
-constexpr int kCompanyMovesAPhoto = 20;
+constexpr int kCompanyMovesAPhoto = 25;
 // The first temperature is high enough to pass through layouts that cut a subject.
-constexpr float kFirstTemperature = 45.f, kLastTemperature = 1.f;
+constexpr float kFirstTemperature = 45.f, kLastTemperature = 2.f;
+constexpr float kLeastReach = 0.1f, kReachWhenHot = 0.35f;
+
+// A part of the annealing, in shares of all its moves.
+struct Round {
+  float from, until;
+};
+// A chain that is behind early seldom catches up, so only the better half goes on after each heat.
+constexpr Round kHeats[] = {{0, 0.2f}, {0.2f, 0.45f}};
+constexpr Round kFinal{0.45f, 1};
 
 // Some photos, and the part of the canvas that they share. Groups keep the time linear in the count.
 struct Group {
@@ -165,33 +174,79 @@ void mutate(const TreePricer& pricer, Tree& tree, Random& random, float reach) {
   }
 }
 
-VECTORISED Candidate anneal_tree(const TreePricer& pricer, bool sizes_are_areas, Random random) {
-  Candidate now{pricer.empty_tree(sizes_are_areas), 0};
-  for (int leaf = 1; leaf < pricer.count; ++leaf) now.tree.add_leaf(leaf, random.below(Tree::places_for(leaf)));
-  now.cost = pricer.cost(now.tree, false);
-  if (pricer.count == 1) return now;
+// One run of annealing, which can be paused.
+struct Chain {
+  const TreePricer* pricer;
+  Random random;
+  Candidate now, best;
+};
 
-  Candidate best = now;
+Chain begin_chain(const TreePricer& pricer, bool sizes_are_areas, Random random) {
+  Tree tree = pricer.empty_tree(sizes_are_areas);
+  for (int leaf = 1; leaf < pricer.count; ++leaf) tree.add_leaf(leaf, random.below(Tree::places_for(leaf)));
+  const float cost = pricer.cost(tree, false);
+  return {&pricer, random, {tree, cost}, {tree, cost}};
+}
+
+VECTORISED void anneal_chain(Chain& paused, Round round) {
+  Chain chain = paused;  // a copy, or two threads would write to neighbouring memory at every move
+  const TreePricer& pricer = *chain.pricer;
   const int moves = kMovesAPhoto * pricer.count;
   const float cooling = powf(kLastTemperature / kFirstTemperature, 1.f / moves);
-  float temperature = kFirstTemperature;
-  for (int move = 0; move < moves; ++move, temperature *= cooling) {
-    Candidate next = now;
-    mutate(pricer, next.tree, random, 0.1f + 0.72f * temperature / kFirstTemperature);
+  float temperature = kFirstTemperature * powf(kLastTemperature / kFirstTemperature, round.from);
+  for (int move = int(round.from * moves); move < int(round.until * moves); ++move, temperature *= cooling) {
+    Candidate next = chain.now;
+    mutate(pricer, next.tree, chain.random, kLeastReach + kReachWhenHot * temperature / kFirstTemperature);
     next.cost = pricer.cost(next.tree, false);
-    if (next.cost < now.cost - temperature * quick_log(random.uniform())) now = next;
-    if (now < best) best = now;
+    if (!(next.cost < chain.now.cost - temperature * quick_log(chain.random.uniform()))) continue;
+    chain.now = next;
+    if (next < chain.best) chain.best = next;
   }
+  paused = chain;
+}
 
-  // Who sits beside whom is slow to price and hardly changes the shapes, so it is settled last.
+// Who sits beside whom is slow to price and hardly changes the shapes, so it is settled last.
+VECTORISED Candidate settle_company(Chain chain) {
+  const TreePricer& pricer = *chain.pricer;
+  Candidate best = chain.best;
   best.cost = pricer.cost(best.tree, true);
   for (int move = 0; move < kCompanyMovesAPhoto * pricer.count; ++move) {
     Candidate next = best;
-    move % 2 ? next.tree.mirror(random) : mutate(pricer, next.tree, random, 0.1f);
+    move % 2 ? next.tree.mirror(chain.random) : mutate(pricer, next.tree, chain.random, kLeastReach);
     next.cost = pricer.cost(next.tree, true);
     if (next < best) best = next;
   }
   return best;
+}
+
+// For each group, the trees of the chains that last through all the rounds.
+// The chains are fixed in number and seeded apart, so the result does not depend on the threads.
+std::vector<std::vector<Candidate>> race_chains(const Scene& scene, const std::vector<TreePricer>& pricers,
+                                                uint64_t seed, size_t running, Crew& crew) {
+  const auto is_firm = [](const Target& photo) { return photo.wish.firmness > 1; };
+  const bool sizes_matter = std::any_of(scene.photos, scene.photos + scene.count, is_firm);
+  std::vector<std::vector<Chain>> chains(pricers.size());
+  for (size_t group = 0; group < pricers.size(); ++group)
+    for (size_t k = 0; k < running; ++k) {
+      // Trees of areas suit photos of unequal wishes, and trees of aspects find the better crops.
+      const bool sizes_are_areas = scene.rules.may_crop && (sizes_matter ? k % 3 != 0 : k == 0);
+      chains[group].push_back(begin_chain(pricers[group], sizes_are_areas, {Random{seed++}.next()}));
+    }
+
+  const auto is_ahead = [](const Chain& a, const Chain& b) { return a.best < b.best; };
+  for (const Round round : kHeats) {
+    crew.for_each(chains.size() * running, [&](size_t k) { anneal_chain(chains[k / running][k % running], round); });
+    for (auto& of_group : chains) std::stable_sort(of_group.begin(), of_group.begin() + running, is_ahead);
+    running = (running + 1) / 2;
+  }
+
+  std::vector<std::vector<Candidate>> trees(chains.size(), std::vector<Candidate>(running));
+  crew.for_each(chains.size() * running, [&](size_t k) {
+    Chain& chain = chains[k / running][k % running];
+    anneal_chain(chain, kFinal);
+    trees[k / running][k % running] = settle_company(chain);
+  });
+  return trees;
 }
 
 void add_every_tree(const TreePricer& pricer, Tree tree, int leaf, std::vector<Candidate>& all) {
@@ -294,15 +349,7 @@ std::vector<std::vector<Candidate>> find_trees(const GridSearch& search, const G
     add_every_tree(pricers[0], pricers[0].empty_tree(false), 1, trees[0]);
     if (scene.rules.may_crop) add_every_tree(pricers[0], pricers[0].empty_tree(true), 1, trees[0]);
   } else {
-    const auto is_firm = [](const Target& photo) { return photo.wish.firmness > 1; };
-    const bool sizes_matter = std::any_of(scene.photos, scene.photos + scene.count, is_firm);
-    for (auto& of_group : trees) of_group.resize(chains);
-    // The chains are fixed in number and seeded apart, so the result does not depend on the threads.
-    crew.for_each(groups.size() * chains, [&](size_t k) {
-      // Trees of areas suit photos of unequal wishes, and trees of aspects find the better crops.
-      const bool sizes_are_areas = scene.rules.may_crop && (sizes_matter ? k % chains % 3 != 0 : k % chains == 0);
-      trees[k / chains][k % chains] = anneal_tree(pricers[k / chains], sizes_are_areas, {Random{seed + k}.next()});
-    });
+    trees = race_chains(scene, pricers, seed, chains, crew);
   }
   for (auto& of_group : trees) std::stable_sort(of_group.begin(), of_group.end());
   return trees;

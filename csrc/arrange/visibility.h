@@ -24,8 +24,8 @@ class OpenCells {
     }
   }
 
-  HOST_DEVICE void hide_inside(const Tilted& cover) { hide(cover, 1); }
-  HOST_DEVICE void hide_outside(const Tilted& canvas) { hide(canvas, -1); }
+  HOST_DEVICE void hide_inside(const Tilted& cover) { hide(cover, 1, rows_under(cover)); }
+  HOST_DEVICE void hide_outside(const Tilted& canvas) { hide(canvas, -1, {0, kMapSide - 1}); }
 
   HOST_DEVICE float at(int cell) const { return positive(open_[cell]); }
 
@@ -74,8 +74,24 @@ class OpenCells {
   HOST_DEVICE static float row_of(int k) { return float(k >= kMapSide); }
   HOST_DEVICE static float column_of(int k) { return float(k) - kMapSide * row_of(k); }
 
+  struct Rows {
+    int first, last;  // the first begins a band
+  };
+
+  // All the rows that a rectangle can hide a part of. For a neighbour above or below, they are only a few.
+  HOST_DEVICE Rows rows_under(const Tilted& cover) const {
+    const float cos = window_.cos * cover.cos + window_.sin * cover.sin;
+    const float sin = window_.sin * cover.cos - window_.cos * cover.sin;
+    const float middle = window_.cos * (cover.y - first_cell_.y) - window_.sin * (cover.x - first_cell_.x);
+    const float reach =
+        fabsf(cos) * (cover.half_height + cell_height_ / 2) + fabsf(sin) * (cover.half_width + cell_width_ / 2);
+    const int first = int(clamp((middle - reach) / cell_height_, 0.f, float(kMapSide)));
+    const int last = int(clamp((middle + reach) / cell_height_, 0.f, float(kMapSide - 1)));
+    return {first - first % kBandRows, last};
+  }
+
   // A cell's share outside the rectangle is a half plus its centre's distance outside, measured in cells.
-  HOST_DEVICE void hide(const Tilted& other, float sign) {
+  HOST_DEVICE void hide(const Tilted& other, float sign, Rows rows) {
     const float cos = window_.cos * other.cos + window_.sin * other.sin;
     const float sin = window_.sin * other.cos - window_.cos * other.sin;
     const float per_width = 1 / cell_width_;
@@ -91,7 +107,7 @@ class OpenCells {
       u[k] = origin.x * per_width + cos * column_of(k) + u_per_row * row_of(k);
       v[k] = origin.y * per_height + v_per_column * column_of(k) + cos * row_of(k);
     }
-    for (int row = 0; row < kMapSide; row += kBandRows) {
+    for (int row = rows.first; row <= rows.last; row += kBandRows) {
       float* open = open_ + row * kMapSide;
       SIMD_LOOP
       for (int k = 0; k < kBand; ++k) {

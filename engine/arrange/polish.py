@@ -10,10 +10,10 @@ from collage_engine.arrange.repair import has_cut
 from collage_engine.arrange.start import Start
 from collage_engine.arrange.styles.base import Style
 
-MOVES_A_PHOTO = 200
-LEAST_MOVES = 1600  # few photos have time to spare, and each of their cards matters more
-TEMPERATURES = (3.0, 0.3)
-SCALES = (1.5, 0.3)  # of the moves, in single steps
+MOVES_A_PHOTO = 100
+LEAST_MOVES = 800  # few photos have time to spare, and each of their cards matters more
+TEMPERATURES = (8.0, 0.4)
+SCALES = (1.0, 0.2)  # of the moves, in single steps
 
 # While a face is cut, a blur is needed or a wish is not met, longer searches follow. Every other one begins afresh,
 # from upright cards in another grid: those hide the least, and the search tilts the ones that can bear it.

@@ -25,7 +25,7 @@ LEAST_LEFT = 0.08  # of their area, to the cards that give way
 SEAM_SLACK = 0.2  # how far free cards may overlap a seam, in sides of an average card
 MANY_CARDS = 48  # no more than this move, once they have room enough
 MOST_REARRANGED = 6  # up to this many neighbours may also get a new grid
-CHAINS = 2
+CHAINS = 4
 
 
 def ways_to_resize(problem: Problem, boxes: np.ndarray, card: int, factor: float) -> Iterator[np.ndarray]:

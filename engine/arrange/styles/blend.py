@@ -17,7 +17,7 @@ SEAM = 0.3
 WIDEST_SEAM = 0.6
 LEAST_OVERLAP = 0.02
 OVERLAP_OF_SEAM = 0.36  # the rest of a seam runs over the parts of the photos outside their cards
-CHAINS = 6
+CHAINS = 8
 HIDDEN = 0.05  # the share of a card that the grid search expects to lose at each side
 
 

@@ -19,7 +19,7 @@ TILT = 6.5  # degrees
 FRAME = 0.024
 SHADOW = 0.075
 OVERLAP = 0.006
-CHAINS = 12
+CHAINS = 16
 
 
 class Overlay(Style):

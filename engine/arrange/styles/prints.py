@@ -30,7 +30,7 @@ CAPTION_BAND = 0.12
 COVERAGE = 0.86
 SHAPE_COVERAGE = 1.0
 WHOLE_COVERAGE = 0.55  # of photos that may not be cropped, and so may not overlap
-CHAINS = 6
+CHAINS = 8
 INTRUSION = 0.7  # of its wedge: how deep a print lies on its neighbour at first
 MOST_SHRINK = 0.3  # of its cell, at each side
 

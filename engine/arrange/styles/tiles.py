@@ -19,7 +19,7 @@ from collage_engine.layout.page import Page
 from collage_engine.options import Options
 
 GAP = 0.02  # in sides of an average card
-CHAINS = 8
+CHAINS = 12
 ON_THE_EDGE = 1e-5
 
 
