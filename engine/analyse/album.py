@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from collage_engine.analyse.analysis import Analysis, analyse
+from collage_engine.analyse.analysis import Analysis, analyse, analyse_in_steps
 from collage_engine.analyse.choose import Candidate, candidate_of
 from collage_engine.analyse.names import resolve_names
 from collage_engine.analyse.shortlist import Glance, glance_at, shortlist, shortlist_length
@@ -21,7 +22,7 @@ from collage_engine.load.scale import ENOUGH_TO_SEE, first_guess
 from collage_engine.load.sources import Source
 from collage_engine.options import Options
 from collage_engine.runtime.backends.base import Backend
-from collage_engine.runtime.cores import Cores
+from collage_engine.runtime.cores import Cores, Steps, in_one_step
 from collage_engine.runtime.timing import Progress
 
 log = logging.getLogger(__name__)
@@ -148,7 +149,9 @@ class _Loader:
             frames = sample_frames(
                 video, options.frame_count, least_pixels, threads, self._progress, start=options.start, end=options.end
             )
-        return self._cores.map(lambda index: self._for_drawing(index, frames[index], least_pixels), range(len(frames)))
+        return self._cores.interleave(
+            [self._for_drawing(index, frame, least_pixels) for index, frame in enumerate(frames)]
+        )
 
     def photos(self, sources: Sequence[Source]) -> list[Photo]:
         count = min(self._options.count or len(sources), len(sources))
@@ -158,7 +161,8 @@ class _Loader:
             self._total += length
             by_index = {index: sources[index] for index in self._shortlist(sources, length)}
         if 2 * count < len(sources):
-            return list(self._each(self._for_choosing, by_index).values())
+            # In one step, so that each thread holds the pixels of only one photo.
+            return list(self._each(partial(in_one_step, self._for_choosing), by_index).values())
         least_pixels = first_guess(self._options.page, count)
         return list(self._each(lambda index, source: self._for_drawing(index, source, least_pixels), by_index).values())
 
@@ -167,7 +171,7 @@ class _Loader:
             return glance_at(source, self._options.photo_background, self._backend)
 
         def glances_of(indices: range) -> dict[int, Glance]:
-            return self._each(glance, {index: sources[index] for index in indices})
+            return self._each(partial(in_one_step, glance), {index: sources[index] for index in indices})
 
         named = _named_indices(self._options, sources)
         return shortlist(len(sources), length, named, glances_of, self._backend, self._cores)
@@ -177,29 +181,31 @@ class _Loader:
         analysis = analyse(decoded, self._backend)
         return Photo(index, source, None, analysis, candidate_of(decoded, analysis, self._backend))
 
-    def _for_drawing(self, index: int, source: Source, least_pixels: float) -> Photo:
+    def _for_drawing(self, index: int, source: Source, least_pixels: float) -> Steps[Photo]:
         decoded = source.decode(least_pixels, self._options.photo_background)
-        return Photo(index, source, decoded, analyse(decoded, self._backend))
+        analysis = yield from analyse_in_steps(decoded, self._backend)
+        return Photo(index, source, decoded, analysis)
 
-    def _each(self, read: Callable[[int, Source], Result], sources: dict[int, Source]) -> dict[int, Result]:
+    def _each(self, read: Callable[[int, Source], Steps[Result]], sources: dict[int, Source]) -> dict[int, Result]:
         """By index and in its order, without the photos that are skipped."""
         results = {}
 
-        def attempt(index: int) -> None:
+        def attempt(index: int) -> Steps[None]:
             source = sources[index]
             if self._progress:
                 self._progress(next(self._started), self._total)
             try:
                 if self._detach:
                     source.detach()
-                results[index] = read(index, source)
+                results[index] = yield from read(index, source)
             except PhotoError as error:
                 if self._options.on_error == "raise":
                     raise
                 self.skipped.append(Skipped(index, source.name, str(error)))
 
         # The slowest go first, so that the threads finish together.
-        self._cores.map(attempt, sorted(sources, key=lambda index: -sources[index].effort()))
+        slowest_first = sorted(sources, key=lambda index: -sources[index].effort())
+        self._cores.interleave([attempt(index) for index in slowest_first])
         return {index: results[index] for index in sorted(results)}
 
 

@@ -9,6 +9,7 @@ from collage_engine import _native
 from collage_engine.layout.geometry import UNIT_BOX, WHOLE_PHOTO
 from collage_engine.load.decode import Decoded
 from collage_engine.runtime.backends.base import Backend, Buffer
+from collage_engine.runtime.cores import Cores, Steps
 from collage_engine.runtime.shapes import MAP_SIDE, MAPS, MINIATURE_SIDE, PATCH_SIDE, PATCHES, PHOTO_SIDE
 
 SIGNATURE_SIDE = 4
@@ -32,9 +33,16 @@ class Analysis:
 
 
 def analyse(photo: Decoded, backend: Backend) -> Analysis:
+    [analysis] = Cores(1).interleave([analyse_in_steps(photo, backend)])
+    return analysis
+
+
+def analyse_in_steps(photo: Decoded, backend: Backend) -> Steps[Analysis]:
     pixels = backend.upload(photo.pixels)
     square = squeeze(pixels, PHOTO_SIDE, backend)
+    yield
     maps, embedding, features = backend.run("subject", photos=square)
+    yield
     [densities] = backend.run("subject_densities", maps=maps, features=features)
     [crop_scores] = backend.run("aesthetic_crops", maps=maps, features=features, log_aspect=log_aspect(photo.size))
     maps = backend.download(maps)[0]

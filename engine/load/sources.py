@@ -26,6 +26,7 @@ from collage_engine.runtime.backends.base import is_on_gpu
 from collage_engine.runtime.cached import cached
 
 FLOAT_SLACK = 0.25  # by which a float array may leave the range from 0 to 1: resampling overshoots a little
+SMALL_FILE = 512 << 10  # bytes
 
 _lazy_load = threading.Lock()  # an unread PIL image has one file position, whoever reads it
 
@@ -129,13 +130,14 @@ class FileSource(EncodedSource):
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
-        with open(self._path, "rb") as file:
+        with open(self._path, "rb", buffering=0) as file:
             status = os.fstat(file.fileno())
             version = status.st_size, status.st_mtime_ns
             if self._version not in (None, version):
                 raise ValueError("the file has changed since it was loaded")
             self._version = version
-            yield file
+            # Each call into the system hands Python's lock to another thread, so a small file is read in one go.
+            yield io.BytesIO(file.readall()) if 0 < status.st_size <= SMALL_FILE else io.BufferedReader(file)
 
 
 class BytesSource(EncodedSource):

@@ -3,13 +3,17 @@
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Steps = Generator[None, None, Result]  # a job that yields between its steps, and returns its result
+
+JOBS_A_THREAD = 4  # that go before a job that pauses
 
 CGROUP = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -40,6 +44,11 @@ def _quotas() -> Iterator[int]:
                 quota, period = (int(word) for name in files for word in (root / folder / name).read_text().split())
                 if quota > 0:
                     yield math.ceil(quota / period)
+
+
+def in_one_step(function: Callable[..., Result], *arguments: object) -> Steps[Result]:
+    yield from ()  # which makes this a generator that never pauses
+    return function(*arguments)
 
 
 class Cores:
@@ -94,14 +103,29 @@ class Cores:
 
         No thread outlives the call, so forking stays safe.
         """
+        return self.interleave([in_one_step(function, item) for item in items])
+
+    def interleave(self, jobs: Sequence[Steps[Result]]) -> list[Result]:
+        """As `map`, for jobs that pause between their steps.
+
+        A job that pauses lets a few others go first. So the same step runs several times in a row, with its code and
+        weights in the cache. And the last pieces of work are short, so that the threads finish together.
+        """
         results: dict[int, Result] = {}
         failures: dict[int, BaseException] = {}
-        pending = iter(range(len(items)))
+        waiting = deque(range(len(jobs)))
 
         def work() -> None:
-            while not failures and (index := next(pending, None)) is not None:
+            while not failures:
                 try:
-                    results[index] = function(items[index])
+                    index = waiting.popleft()
+                except IndexError:
+                    return
+                try:
+                    next(jobs[index])
+                    waiting.insert(JOBS_A_THREAD * threads, index)
+                except StopIteration as end:
+                    results[index] = end.value
                 except BaseException as error:
                     failures[index] = error
 
@@ -109,7 +133,7 @@ class Cores:
             self._thread.has_core = True
             work()
 
-        with self.borrow(max(len(items), 1)) as threads:
+        with self.borrow(max(len(jobs), 1)) as threads:
             helpers = [threading.Thread(target=help_out, name="collage-engine") for _ in range(threads - 1)]
             for helper in helpers:
                 helper.start()
@@ -118,7 +142,7 @@ class Cores:
                 helper.join()
         if failures:
             raise failures[min(failures)]
-        return [results[index] for index in range(len(items))]
+        return [results[index] for index in range(len(jobs))]
 
     def _give_back(self, count: int) -> None:
         with self._changed:

@@ -16,8 +16,7 @@ from collage_engine.load.pixels import LARGE_PIXELS
 _COLOUR_SPACES = {"RGB": "RGB", "L": "GRAY", "CMYK": "CMYK"}
 _MOST_BYTES_A_PIXEL = 16
 _USUAL_METADATA, _MOST_METADATA = 128 << 10, 64 << 20
-_SIZE = struct.Struct(">HH")  # the height and the width
-_SIZE_IN_FRAME = 1  # where they start in the frame's body
+_FRAME_START = struct.Struct(">BHH")  # the bits of a sample, the height and the width
 _SHORT_CUTS_FROM = 1_000_000  # pixels; below it, preparing them takes as long as they save
 
 # libjpeg's words
@@ -30,11 +29,13 @@ class JpegFile(JpegImagePlugin.JpegImageFile):
         """Pillow holds the size to a process-wide limit that phones exceed, so it reads a header that states 1x1."""
         file = self.fp
         assert file
-        header, frame = _read_header(file)
-        size_at = frame.end - len(frame.body) + _SIZE_IN_FRAME
-        height, width = _SIZE.unpack_from(header, size_at)
-        _SIZE.pack_into(header, size_at, 1, 1)
-        self.fp = io.BytesIO(header)
+        segments = _read_header(file)
+        frame = jpeg_segments.frame_of(segments)
+        bits, height, width = _FRAME_START.unpack_from(frame.body)
+        tiny_frame = frame._replace(body=_FRAME_START.pack(bits, 1, 1) + frame.body[_FRAME_START.size :])
+        # The tables are left out: only the decoder needs them, and it reads the file itself.
+        metadata = [segment for segment in segments if segment.marker >= jpeg_segments.JFIF]
+        self.fp = io.BytesIO(jpeg_segments.joined([*metadata, tiny_frame, segments[-1]]))
         try:
             super()._open()
         finally:
@@ -46,15 +47,13 @@ class JpegFile(JpegImagePlugin.JpegImageFile):
         """Not needed, and a mistyped tag would fail the whole file."""
 
 
-def _read_header(file: IO[bytes]) -> tuple[bytearray, jpeg_segments.Segment]:
-    """The file's bytes up to its first scan, and the frame among them."""
+def _read_header(file: IO[bytes]) -> list[jpeg_segments.Segment]:
+    """Up to the first scan."""
     content = file.read(_USUAL_METADATA)
     try:
-        segments = jpeg_segments.header_of(content)
+        return jpeg_segments.header_of(content)
     except ValueError:
-        content += file.read(_MOST_METADATA)
-        segments = jpeg_segments.header_of(content)
-    return bytearray(content[: segments[-1].end]), jpeg_segments.frame_of(segments)
+        return jpeg_segments.header_of(content + file.read(_MOST_METADATA))
 
 
 def decode_jpeg(header: JpegFile, file: IO[bytes], least_pixels: float) -> np.ndarray:
