@@ -24,7 +24,7 @@ from collage_engine.arrange.solution import Solution
 from collage_engine.arrange.stored import describe
 from collage_engine.books import Book, PagePlan, Pages, plan_pages
 from collage_engine.collage import Collage, collage_of, warned
-from collage_engine.draw.explain import Story
+from collage_engine.draw.explain import Story, small_copies
 from collage_engine.draw.finish import finish, photo_page
 from collage_engine.draw.render import draw
 from collage_engine.draw.reprint import options_for, page_for, reprinted
@@ -222,8 +222,7 @@ class Engine:
         layout = finish(layout, options, sources)
         held = [photo.decoded for photo in photos]
         picture = draw(layout, options.page, sources, held, self._backend, self._cores, options.font)
-        # The collage can be explained later, and must not keep the caller's images alive for that.
-        copies = [photo.source.small_copy(photo.decoded, options.photo_background) for photo in photos]
+        copies = small_copies(sources, held, options.photo_background, self._cores)
         watch.lap("render")
         collage = collage_of(picture, layout, options.page, sources, self.backend, watch, self._cores)
         return dataclasses.replace(collage, skipped=task.skipped, _story=Story(solution, copies, self._backend))

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "raster/raster.h"
@@ -17,7 +18,7 @@ inline void prefetch([[maybe_unused]] const uint8_t* from, [[maybe_unused]] ptrd
 }
 
 // Up to this many taps, a filter is compiled for its own count. Its sums and weights then stay in registers.
-constexpr int kMostFixedTaps = 12;
+constexpr int kMostFixedTaps = 18;
 
 // Calls `body` with the count of taps: as a constant that the compiler knows if it is small, and else as an int.
 template <int kTaps = kMostFixedTaps, class Body>
@@ -29,6 +30,12 @@ void with_fixed_taps(int taps, const Body& body) {
   } else {
     with_fixed_taps<kTaps - 1>(taps, body);
   }
+}
+
+// A loop that is written out. Given a real one, the compiler may vectorise over the taps, which is ten times as slow.
+template <int... kRounds, class Body>
+void unrolled(std::integer_sequence<int, kRounds...>, const Body& body) {
+  (body(kRounds), ...);
 }
 
 // Bytes are filtered in pairs, each in its own half of a 16-bit lane: widening them in order would cost a shuffle.
@@ -66,8 +73,7 @@ void weigh_block(const uint8_t* first, ptrdiff_t stride, const WeightsOf& weight
 #pragma GCC ivdep
     for (int k = 0; k < kPairs; ++k) {
       int16_t low = 0, high = 0;
-#pragma GCC unroll 16
-      for (int tap = 0; tap < Taps::value; ++tap) add_tap(tap, k, low, high);
+      unrolled(std::make_integer_sequence<int, Taps::value>{}, [&](int tap) { add_tap(tap, k, low, high); });
       store(k, low, high);
     }
   }

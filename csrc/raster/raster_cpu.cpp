@@ -17,6 +17,7 @@ constexpr int kBand = kBlock / 4;  // the texture rows that are scaled together:
 constexpr int kRowsPerTask = 64;
 constexpr int kLanes = 16;  // the pixels that are mixed together
 constexpr int kStripPixels = 2'000'000;
+constexpr int kMostShearTaps = 2 * int(Filter::kLanczos);
 constexpr size_t kPixelsWorthAThread = 50'000;
 
 // shear_y's table as vector loops want it: a weight for each byte, and where each run of one offset ends.
@@ -138,7 +139,7 @@ const uint8_t* sample_photo(const CardPlan& card, const ColumnShear& shear, uint
     return scratch + card.texture + (row.y + card.shear_y.firsts(scratch)[x]) * card.texture_stride + x * 3;
   };
   if (card.shear_y.taps == 1) return texel(columns.left);
-  with_fixed_taps(card.shear_y.taps, [&](auto taps) {
+  with_fixed_taps<kMostShearTaps>(card.shear_y.taps, [&](auto taps) {
     for (int x = columns.left; x < columns.right; x = shear.run_ends[x]) {
       const uint8_t* run = texel(x);
       for (int k = 0; k < (lesser(shear.run_ends[x], columns.right) - x) * 3; k += kBlock)
@@ -146,7 +147,7 @@ const uint8_t* sample_photo(const CardPlan& card, const ColumnShear& shear, uint
                     row.slid + (x - columns.left) * 3 + k);
     }
   });
-  with_fixed_taps(card.shear_x.taps, [&](auto taps) {
+  with_fixed_taps<kMostShearTaps>(card.shear_x.taps, [&](auto taps) {
     filter_row(row.slid, 3, card.shear_x.weights(scratch, row.y - card.pictured.top), taps, row.photo,
                (span.size() * 3 + kBlock - 1) / kBlock * kBlock);
   });

@@ -18,10 +18,10 @@ SCALES = (1.0, 0.2)  # of the moves, in single steps
 # While a face is cut, a blur is needed or a wish is not met, longer searches follow. Every other one begins afresh,
 # from upright cards in another grid: those hide the least, and the search tilts the ones that can bear it.
 RESCUE_ROUNDS = 4
-RESCUE_MOVES_A_PHOTO = 300
-LEAST_RESCUE_MOVES, MOST_RESCUE_MOVES = 2400, 20_000
-RESCUE_TEMPERATURES = (6.0, 0.3)
-RESCUE_SCALES = (2.0, 0.3)
+RESCUE_MOVES_A_PHOTO = 180
+LEAST_RESCUE_MOVES, MOST_RESCUE_MOVES = 1440, 12_000
+RESCUE_TEMPERATURES = (10.0, 0.4)
+RESCUE_SCALES = (2.0, 0.2)
 
 
 def polish(problem: Problem, board: _native.Board, style: Style) -> _native.Board:

@@ -80,14 +80,19 @@ def _blur_of_photos(layout: LayoutRecord) -> np.ndarray:
     cards = layout.card_array()
     steps = (np.arange(SIGNATURE_SIDE) + 0.5) / SIGNATURE_SIDE - 0.5
     grid = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
-    points = card.to_canvas(cards, grid * cards["size"][:, None]).reshape(-1, 2)
-    colours = np.concatenate([entry.photo.colours for entry in layout.cards])
+    points = card.to_canvas(cards, grid * cards["size"][:, None])
+    colours = np.array([entry.photo.colours for entry in layout.cards])
 
     # The cards are spread out to the page's edges, where most of the backdrop shows.
     extent = card.sizes(np.array(layout.view)) / layout.long_side
-    points = extent * (points - points.min(0)) / np.ptp(points, axis=0)
-    across, down = (_nearness(extent[axis], points[:, axis]) for axis in (0, 1))
-    blur = np.dstack([(down * channel) @ across.T for channel in colours.T]) / (down @ across.T)[..., None]
+    points = extent * (points - points.min((0, 1))) / np.ptp(points, axis=(0, 1))
+    across, down = (_nearness(extent[axis], points[..., axis]) for axis in (0, 1))
+
+    def spread(values: np.ndarray | float) -> np.ndarray:
+        """A small product for each card: for one large product, NumPy would start threads of its own."""
+        return np.asarray(((down * values) @ across.swapaxes(1, 2)).sum(0))
+
+    blur = np.dstack([spread(colours[:, None, :, channel]) for channel in range(3)]) / spread(1)[..., None]
 
     grey = blur.mean(-1, keepdims=True)
     blur = BLUR_LIFT + BLUR_CONTRAST * (grey + BLUR_SATURATION * (blur - grey))
@@ -98,6 +103,6 @@ def _blur_of_photos(layout: LayoutRecord) -> np.ndarray:
 
 
 def _nearness(extent: float, positions: np.ndarray) -> np.ndarray:
-    """[pixels, positions] along one side of the blur."""
+    """Positions [N, K] along one side of the blur -> [N, pixels, K]."""
     pixels = np.linspace(0, extent, max(1, round(BLUR_SIDE * extent)))
-    return np.exp(-(((pixels[:, None] - positions) / BLUR_SPREAD) ** 2) / 2)
+    return np.exp(-(((pixels[:, None] - positions[:, None]) / BLUR_SPREAD) ** 2) / 2)

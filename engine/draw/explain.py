@@ -15,10 +15,13 @@ from collage_engine.errors import OptionError
 from collage_engine.layout import geometry
 from collage_engine.layout.page import Page
 from collage_engine.layout.record import WHITE, LayoutRecord
+from collage_engine.load.colour import Rgb
+from collage_engine.load.decode import Decoded
 from collage_engine.load.profile import SIGNATURE, srgb_profile
 from collage_engine.load.scale import first_guess
-from collage_engine.load.sources import Source
+from collage_engine.load.sources import FileSource, Source
 from collage_engine.runtime.backends.base import Backend, Buffer
+from collage_engine.runtime.cores import Cores
 
 EXPLAINED_SIDE = 1000
 ANIMATED_SIDE = 720
@@ -31,6 +34,16 @@ NUMBER_SIZE = 20
 BACKGROUND_BRIGHTNESS = 0.35
 FACE_TINT = (0, 127, 60)
 LEGEND = "bright: subject, people, text   green: face   yellow: best windows   red: AutoCrop's view"
+
+
+def small_copies(
+    sources: Sequence[Source], held: Sequence[Decoded | None], background: Rgb, cores: Cores
+) -> list[Source]:
+    """The sources for a Story, which must not keep the caller's images alive. A file needs no copy."""
+    in_memory = [k for k, source in enumerate(sources) if not isinstance(source, FileSource)]
+    copies = cores.map(lambda k: sources[k].small_copy(held[k], background), in_memory)
+    by_position = dict(zip(in_memory, copies, strict=True))
+    return [by_position.get(k, source) for k, source in enumerate(sources)]
 
 
 @dataclass(frozen=True)

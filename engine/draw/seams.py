@@ -221,4 +221,5 @@ def _spread(values: np.ndarray, box: np.ndarray, x: np.ndarray, y: np.ndarray, b
     left, top, right, bottom = box
     across = gaussian_weights((x - left) / (right - left) * columns, np.arange(columns) + 0.5, blur)
     down = gaussian_weights((y - top) / (bottom - top) * rows, np.arange(rows) + 0.5, blur)
-    return down @ values @ across.T
+    # Row by row: for one large product, NumPy would start threads of its own.
+    return ((down @ values)[:, None] @ across.T)[:, 0]
