@@ -138,7 +138,10 @@ float Board::move_held_card(int card, const Move& move) {
   pose = around_junctions(card, pose);
   move_crop(pose, photo, scene().rules, move, crop_size(pose, photo));
   put(card, pose);
-  junctions_->for_each_dragged_card([&](int other) { put(other, around_junctions(other, poses_[other])); });
+  dragged_cards_.clear();
+  junctions_->for_each_dragged_card([&](int other) { add_once(dragged_cards_, other); });
+  for (int other : dragged_cards_)
+    if (other != card) put(other, around_junctions(other, poses_[other]));
   return price_changes();
 }
 

@@ -97,6 +97,7 @@ class Board {
   long moves_priced_ = 0;
   Journal journal_;
   Changes changes_;
+  std::vector<int> dragged_cards_;  // working memory
 };
 
 // Simulated annealing. `sizes` has the typical amount of each kind of move, and 0 for a kind that is not allowed.

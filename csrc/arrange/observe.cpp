@@ -104,8 +104,8 @@ void observe(Board& board, const Move& probes, CardFeatures* features, float* co
   std::fill_n(covering, size_t(count) * count, 0.f);
 
   // Each share of the cards is probed on a copy. Their number is fixed, so the result does not depend on the threads.
-  constexpr int kCardsAShare = 32;
-  const int shares = 2 + count / kCardsAShare;
+  constexpr int kMostShares = 16;
+  const int shares = lesser(count, kMostShares);
   std::atomic<long> moves_priced{0};
   crew.for_each(shares, [&](size_t share) {
     Board copy = board;

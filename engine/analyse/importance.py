@@ -102,7 +102,12 @@ class Kinds:
         return np.array([len(boxes) for boxes in self.face_boxes])
 
 
-def weigh(analyses: Sequence[Analysis], people_weight: float = 1.0) -> Importance:
+def weigh(analyses: Sequence[Analysis], people_weight: float = 1.0, count: int | None = None) -> Importance:
+    """`count` is the number of photos in the collage, where these are only some of them."""
+    are_few = (count or len(analyses)) <= FEW_PHOTOS
+    if are_few:  # something has to give, and a trimmed shoulder is better than a blur
+        people_weight = 1.0
+
     maps = np.array([analysis.maps for analysis in analyses])
     cleared = np.maximum(maps.swapaxes(0, 1) - _NOISE, 0, order="C")
     named: dict[str, np.ndarray] = dict(zip(MAPS, cleared, strict=True))
@@ -127,7 +132,6 @@ def weigh(analyses: Sequence[Analysis], people_weight: float = 1.0) -> Importanc
     traces = np.sqrt(above_faintest)  # the root lifts the faint parts
     whole = np.ones_like(subjects)
 
-    are_few = len(maps) <= FEW_PHOTOS
     text_boxes = [_sure_boxes(own, SURE_TEXT, LEAST_TEXT_MASS) for own in text] if are_few else None
     # In a close portrait there is nobody else to miss, and binding its hair would only call for a blur.
     head_boxes = list(map(_crowd_box, heads, kinds.face_counts * (kinds.is_portrait == 0))) if are_few else None

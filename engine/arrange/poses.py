@@ -38,6 +38,6 @@ def cards_of(poses: np.ndarray, aspects: np.ndarray) -> np.ndarray:
     cards["centre"] = np.stack([poses["x"], poses["y"]], -1)
     cards["size"] = np.stack([poses["width"], poses["height"]], -1)
     cards["angle"] = poses["angle"]
-    cards["layer"] = np.unique(poses["layer"], return_inverse=True)[1]
+    cards["layer"] = np.sort(poses["layer"]).searchsorted(poses["layer"])  # how many lie lower
     cards["crop"] = crops_of(poses, aspects)
     return cards

@@ -66,9 +66,7 @@ def make_request(
     style = styles.check(options).stand_in(options, count)
     look = style.look(options, page, count)
 
-    # Among few photos something has to give, and a trimmed shoulder is better than a blur.
-    people_weight = style.people_weight if count > FEW_PHOTOS else 1.0
-    importance = weigh([photo.analysis for photo in photos], people_weight)
+    importance = weigh([photo.analysis for photo in photos], style.people_weight)
     pixels = screen_shares(photos, count)
     stored = stored_photos(photos, importance, least_zooms_of(pixels), options.focus_boxes)
     settings = settings_of(options)

@@ -63,6 +63,9 @@ def hero_share(count: int) -> float:
 def _worthy_hero(merits: np.ndarray, rng: np.random.Generator) -> int | None:
     """A photo is featured only if it plainly leads the usual one. Among few photos the lead must be greater."""
     lead_needed = 0.5 + 5 / len(merits)
-    if len(merits) < 3 or merits.max() - np.median(merits) < lead_needed:
+    ordered = sorted(merits.tolist())
+    middle = len(ordered) // 2
+    median = (ordered[middle] + ordered[-1 - middle]) / 2  # np.median would import numpy.ma, which takes 5 ms
+    if len(merits) < 3 or ordered[-1] - median < lead_needed:
         return None
     return int(rng.choice(np.flatnonzero(merits >= merits.max() - RIVALS_WITHIN)))

@@ -66,7 +66,7 @@ def describe(image: Any, index: int, layout: LayoutRecord, backend: Backend) -> 
     album = load_album([image], options, backend, Cores(1))
     if album.inputs != 1:
         raise OptionError("one photo can only be replaced by one photo")
-    importance = weigh([album.photos[0].analysis], style_of(layout).people_weight)
+    importance = weigh([album.photos[0].analysis], style_of(layout).people_weight, len(layout.cards))
     least_zooms = least_zooms_of(screen_shares(album.photos, len(layout.cards)))
     [photo] = stored_photos(album.photos, importance, least_zooms, {})
     if FRAMES_PRODUCTS in layout.settings:
