@@ -8,7 +8,15 @@
 
 namespace collage {
 
-HOST_DEVICE float positive(float value) { return greater(value, 0.f); }
+// The greater of a number and zero. Written as a comparison, it becomes a branch that is hard to predict.
+HOST_DEVICE float positive(float value) {
+  int32_t bits;
+  memcpy(&bits, &value, 4);
+  bits = greater(bits, 0);  // a negative float's bits are a negative integer
+  memcpy(&value, &bits, 4);
+  return value;
+}
+
 HOST_DEVICE float squared(float value) { return value * value; }
 
 // Within 2e-4, at a fifth of the library's time, and the same on every platform.

@@ -170,9 +170,9 @@ def _between(at_zero: float, at_one: float, shares: np.ndarray) -> np.ndarray:
 
 
 def _sure_boxes(one_map: np.ndarray, least_peak: float, least_mass: float) -> np.ndarray:
-    blobs = _native.find_blobs(one_map, BLOB_LEVEL)
-    sure = blobs[(blobs["peak"] >= least_peak) & (blobs["mass"] >= least_mass)]
-    return np.ascontiguousarray(sure["box"]).view(np.float32).reshape(-1, 4)
+    blobs = _native.find_blobs(one_map, BLOB_LEVEL).tolist()
+    sure = [box for box, peak, mass in blobs if peak >= least_peak and mass >= least_mass]
+    return np.array(sure, np.float32).reshape(-1, 4)
 
 
 def _crowd_box(heads: np.ndarray, sure_faces: int) -> np.ndarray:

@@ -28,11 +28,10 @@ def make_targets(photos: Sequence[StoredPhoto], tilt: float, may_extend: bool, r
     targets["least_zoom"] = [photo.least_zoom for photo in photos]
     targets["colour"] = np.array([photo.colours for photo in photos]).mean(1) @ _OPPONENT_COLOURS
     targets["crop_scores"] = _weighted_crop_scores(photos)
+    targets["may_extend"] = [may_extend and bool(photo.focus or photo.faces) for photo in photos]
     for k, photo in enumerate(photos):
-        if photo.focus or photo.faces:
-            keep_boxes(targets, k, photo.focus, FOCUS_WEIGHT)
-            keep_boxes(targets, k, photo.faces, FACE_WEIGHT)
-            targets["may_extend"][k] = may_extend
+        keep_boxes(targets, k, photo.focus, FOCUS_WEIGHT)
+        keep_boxes(targets, k, photo.faces, FACE_WEIGHT)
     return targets
 
 
@@ -47,6 +46,8 @@ def _weighted_crop_scores(photos: Sequence[StoredPhoto]) -> np.ndarray:
 
 def keep_boxes(targets: np.ndarray, photo: int, boxes: Sequence[Sequence[float]], weight: float) -> None:
     """Adds boxes that must stay whole. If they are too many, neighbours are joined, so that some entries stay free."""
+    if not len(boxes):
+        return
     kept = targets["kept"][photo]
     first = int(np.count_nonzero(kept["weight"]))
     room = max((_native.MAX_KEPT_BOXES - first) * 3 // 4, 1)

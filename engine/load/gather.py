@@ -72,11 +72,11 @@ def gather(images: Any, recursive: bool = False, limit: int = MAX_PHOTOS) -> Inp
         raise OptionError("there are no photos: the list of images is empty")
 
     # Only a lone file is worth starting FFmpeg for. Among photos, a video of another suffix is an unreadable photo.
-    files = [Path(source.name) for source in inputs.sources if isinstance(source, FileSource)]
-    if len(files) == len(inputs.sources) == 1 and is_video(files[0]):
-        return Inputs(video=files[0])
+    files = [source.name for source in inputs.sources if isinstance(source, FileSource)]
+    if len(files) == len(inputs.sources) == 1 and is_video(Path(files[0])):
+        return Inputs(video=Path(files[0]))
     for file in files:
-        if file.suffix.lower() in VIDEO_SUFFIXES and is_video(file):
+        if os.path.splitext(file)[1].lower() in VIDEO_SUFFIXES and is_video(Path(file)):
             raise OptionError(f"{file} is a video, and must be the only input")
     return inputs
 
