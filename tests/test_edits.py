@@ -220,3 +220,13 @@ def test_explain_numbers_the_photos_by_their_index(engine):
 
     one, two = marks(SWATCHES[:2]), marks(SWATCHES[:3])
     assert 0.6 < one.mean() < 0.97 and (one != two).any()
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_a_new_photo_is_weighed_as_if_it_had_been_there_from_the_start(engine, count):
+    photos = [np.asarray(sample(name)) for name in ("astronaut", "cat", "coffee", "dogs", "rocket")][:count]
+    layout = engine.generate(photos, size=SIZE).layout
+    for card in layout.cards:
+        described = engine.describe(photos[card.photo.index], card.photo.index, layout)
+        assert described.faces == card.photo.faces
+        assert np.allclose(described.importance_map(), card.photo.importance_map(), rtol=2e-3, atol=1e-4)

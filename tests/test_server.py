@@ -83,6 +83,36 @@ def test_one_budget_bounds_callers_and_helpers_together():
     assert max(most) == 3
 
 
+def test_jobs_that_pause_take_turns_a_few_at_a_time():
+    begun, unfinished, most_unfinished = [], set(), []
+
+    def job(k):
+        begun.append(k)
+        unfinished.add(k)
+        yield
+        most_unfinished.append(len(unfinished))
+        unfinished.remove(k)
+        return -k
+
+    assert cores.Cores(1).interleave([job(k) for k in range(20)]) == [-k for k in range(20)]
+    assert begun == list(range(20)) and max(most_unfinished) == cores.JOBS_A_THREAD + 1
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="it counts threads as Linux lists them")
+def test_no_thread_outlives_a_call():
+    code = """
+import os, sys, time, collage_engine
+engine = collage_engine.Engine("cpu", threads=4)
+engine.warm_up()
+time.sleep(0.2)  # a thread that has been joined stays listed for a moment
+before = len(os.listdir("/proc/self/task"))
+collages = [engine.generate(sys.argv[1:], size=600, style=style) for style in ("overlay", "tiles", "prints")]
+time.sleep(0.2)
+print(len(os.listdir("/proc/self/task")) - before)
+"""
+    assert int(run_python(code, *PHOTOS).stdout) <= 0
+
+
 @pytest.mark.parametrize(
     "membership, quotas, expected",
     [

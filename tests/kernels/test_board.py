@@ -1,5 +1,7 @@
 """The Board keeps the price of free cards up to date while they move."""
 
+import time
+
 import numpy as np
 import pytest
 from scenes import CANVAS, blank_share, busy_scene, crops_of, plain_scene, poses_in, record, scattered
@@ -125,6 +127,17 @@ def test_a_card_sees_who_covers_it_at_which_side_and_where_the_blank_is():
     assert (features["covered"] > 0).tolist() == [[False, False, True, False], [False] * 4]
     assert (features["blank"] > 0).tolist() == [[True, False, False, False], [False] * 4]
     assert features["hidden_importance"][0].argmax() == 2
+
+
+@pytest.mark.parametrize("count", [2, 8, 40])
+def test_a_crew_observes_the_same_awake_asleep_or_dismissed(count):
+    _, board = start(np.random.default_rng(count), count, **RULES["framed"])
+    alone = board.observe(STEPS)[0].tobytes()
+    with _native.Crew(4) as crew:
+        for pause in [0, 0, 0.0004, 0.003] * 10:
+            assert board.observe(STEPS, crew=crew)[0].tobytes() == alone
+            time.sleep(pause)
+    assert board.observe(STEPS, crew=crew)[0].tobytes() == alone
 
 
 @pytest.mark.parametrize("rules", RULES)

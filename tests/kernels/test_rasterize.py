@@ -45,6 +45,20 @@ def test_every_device_gives_the_cpus_pixels(device, options):
     assert np.abs(draw(device, photos, cards, (280, 210), **options)[0].astype(int) - expected).max() <= 1
 
 
+@pytest.mark.parametrize("draft", [False, True])
+def test_every_count_of_taps_gives_the_gpus_pixels(draft):
+    """The CPU has a loop of its own for each small count."""
+    rng, radius = np.random.default_rng(0), 1 if draft else 3
+    cards = np.array([[make_card(0.5, 0.375, 1, 0.75)]])
+    for taps in range(2 * radius, 22):
+        scale = (taps - 0.5) / (2 * radius)
+        photo = rng.integers(256, size=(round(36 * scale), round(48 * scale), 3), dtype=np.uint8)
+        on_cpu, emulated = np.empty((2, 1, 36, 48, 3), np.uint8)
+        _native.rasterize([photo], cards, [VIEW], on_cpu, draft=draft)
+        _native.rasterize([photo], cards, [VIEW], emulated, draft=draft, launch=_native.Launch(emulate_gpu=True))
+        assert (on_cpu == emulated).all()
+
+
 def test_a_poster_has_no_seam_between_its_strips(device):
     rng, finish = np.random.default_rng(0), {"frame": 0.004, "shadow": 0.02}
     photos, cards = [twins.smooth_photo(rng, 300, 400) for _ in range(4)], twins.random_cards(rng, 4)
