@@ -59,8 +59,7 @@ class Pages(Sequence[Collage]):
     def several_at_once(self) -> Iterator[Collage]:
         """The same pages in the same order, made side by side."""
         for first in range(0, len(self), PAGES_AT_ONCE):
-            with self._cores.one():
-                made = self._cores.map(self._make, self._plans[first : first + PAGES_AT_ONCE])
+            made = self._cores.map(self._make, self._plans[first : first + PAGES_AT_ONCE])
             while made:
                 yield made.pop(0)
 

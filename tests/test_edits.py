@@ -108,8 +108,10 @@ def test_the_gaps_stay_even(layouts, kind):
 def test_most_of_a_large_layout_stays_where_it_was(engine, style):
     layout = engine.generate(swatches(4 * SHAPES), size=SIZE, style=style).layout
     places = {card.place for card in layout.cards}
-    for edited in (layout.enlarge(9, 1.6), layout.remove(9)):
-        assert sum(card.place in places for card in edited.cards) >= 16
+    # About one tile in ten has no room nearby, and moves every seam. Which ones they are depends on the search.
+    for edit in (lambda photo: layout.enlarge(photo, 1.6), layout.remove):
+        stayed = [sum(card.place in places for card in edit(photo).cards) for photo in range(1, 32, 4)]
+        assert np.median(stayed) >= 16
 
 
 def test_edits_keep_prints_in_their_shape(layouts, drawn):

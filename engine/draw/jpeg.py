@@ -35,8 +35,7 @@ def encode_jpeg(pixels: np.ndarray, quality: int, profile: bytes, dpi: float | N
         strip = np.ascontiguousarray(pixels[top : top + rows])
         return _split(simplejpeg.encode_jpeg(strip, quality, "RGB", sampling))
 
-    with cores.one():
-        strips = cores.map(encode, range(0, height, rows))
+    strips = cores.map(encode, range(0, height, rows))
 
     # All strips have the same header. The first one's serves for the file, once it states the whole height.
     header, _ = strips[0]

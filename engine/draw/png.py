@@ -35,8 +35,7 @@ def encode_png(
         blocks = deflate.compress(filtered.data) + deflate.flush(zlib.Z_SYNC_FLUSH)
         return _chunk(b"IDAT", blocks if top else _ZLIB_HEADER + blocks), zlib.adler32(filtered.data), filtered.size
 
-    with cores.one():
-        strips = cores.map(encode, range(0, height, rows_a_strip))
+    strips = cores.map(encode, range(0, height, rows_a_strip))
     checksum = zlib.adler32(b"")
     for _, own_checksum, length in strips:
         checksum = _joined_checksum(checksum, own_checksum, length)

@@ -133,7 +133,7 @@ class Cores:
             self._thread.has_core = True
             work()
 
-        with self.borrow(max(len(jobs), 1)) as threads:
+        with self.one(), self.borrow(max(len(jobs), 1)) as threads:
             helpers = [threading.Thread(target=help_out, name="collage-engine") for _ in range(threads - 1)]
             for helper in helpers:
                 helper.start()
