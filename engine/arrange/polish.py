@@ -12,8 +12,8 @@ from collage_engine.arrange.styles.base import Style
 
 MOVES_A_PHOTO = 100
 LEAST_MOVES = 800  # few photos have time to spare, and each of their cards matters more
-TEMPERATURES = (8.0, 0.4)
-SCALES = (1.0, 0.2)  # of the moves, in single steps
+TEMPERATURES = (12.0, 0.5)
+SCALES = (0.6, 0.15)  # of the moves, in single steps
 
 # While a face is cut, a blur is needed or a wish is not met, longer searches follow. Every other one begins afresh,
 # from upright cards in another grid: those hide the least, and the search tilts the ones that can bear it.
@@ -29,7 +29,8 @@ def polish(problem: Problem, board: _native.Board, style: Style) -> _native.Boar
     assert style.actions is not None
     count = len(problem.photos)
     sizes = style.actions.steps(may_swap=not problem.keeps_places)
-    board.anneal(sizes, max(MOVES_A_PHOTO * count, LEAST_MOVES), TEMPERATURES, SCALES, problem.seed)
+    temperatures = [style.heat * temperature for temperature in TEMPERATURES]
+    board.anneal(sizes, max(MOVES_A_PHOTO * count, LEAST_MOVES), temperatures, SCALES, problem.seed)
 
     best = board
     wanted_moves = max(RESCUE_MOVES_A_PHOTO * count, LEAST_RESCUE_MOVES)

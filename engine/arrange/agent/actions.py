@@ -18,8 +18,8 @@ SWAP_STEPS = 2  # as in the paper, photos change places before their details are
 HORIZON = 12  # the steps over which the moves shrink
 FIRST_SCALE, LAST_SCALE = 2.5, 0.35
 # Probing the moves takes most of a step's time, so the drastic kinds are on offer only early, and the finest only late.
-EARLY_KINDS, EARLY_STEPS = ("mirror", "layer"), range(8)
-LATE_KINDS, LATE_STEPS = ("slant_left", "slant_top", "slant_right", "slant_bottom"), range(4, HORIZON)
+EARLY_KINDS, EARLY_STEPS = ("mirror", "layer"), range(4)
+LATE_KINDS, LATE_STEPS = ("slant_left", "slant_top", "slant_right", "slant_bottom"), range(10, HORIZON)
 AFTER_A_GAIN, AFTER_A_LOSS = 0.7, 0.4  # the length of a second try, in that of the first
 
 

@@ -26,6 +26,7 @@ class Style(ABC):
     options: tuple[str, ...]  # those of STYLE_OPTIONS that it has
     actions: Actions | None = None  # without any, the first cards are the result
     people_weight = 1.0  # of heads and shoulders in the importance maps
+    heat = 1.0  # scales the temperatures of the search that follows the agent
 
     def check(self, options: Options) -> None:
         """Raises OptionError for an option that would have no effect."""

@@ -49,6 +49,7 @@ class Prints(Style):
     )
     options = ("gap", "corner", "shadow", "tilt", "frame", "shape")
     actions = LOOSE
+    heat = 0.2  # prints hide little, so their costs are far smaller than an overlay's
 
     def look(self, options: Options, page: Page, count: int) -> Look:
         # A margin that the caller gave has already been taken off the page.
