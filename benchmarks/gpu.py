@@ -4,6 +4,7 @@ The kernels' part needs only torch and the extension. `--device cpu` checks that
 """
 
 import argparse
+import math
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -90,16 +91,17 @@ def time_kernels(device: str, rounds: int) -> None:
 
 
 def time_collages(backends: Sequence[str], batch: int, rounds: int) -> None:
-    """From decoded photos on the host to the collage's pixels on the host. Times are for one collage."""
+    """From decoded photos to the collage's pixels on the host. Times are for one collage."""
     from PIL import Image, ImageOps
 
     from collage_engine import Engine
+    from collage_engine.runtime.backends import GPU_BACKENDS
     from collage_engine.runtime.timing import STAGES
 
     paths = sorted(SAMPLES.glob("*.jpg"))[:COUNT]
-    photos = [np.asarray(ImageOps.fit(Image.open(path), (900, 540))) for path in paths]
+    on_host = [np.asarray(ImageOps.fit(Image.open(path), (900, 540))) for path in paths]
 
-    def one_round(engine: Engine, collages: int) -> list[float]:
+    def one_round(engine: Engine, photos: Sequence[Any], collages: int) -> list[float]:
         start = time.perf_counter()
         if collages == 1:
             made = [engine.generate(photos, size=1200)]
@@ -109,7 +111,7 @@ def time_collages(backends: Sequence[str], batch: int, rounds: int) -> None:
         return [whole, *(statistics.mean(collage.timings[stage] for collage in made) for stage in STAGES)]
 
     # In a batch the threads overlap, so the stages add up to more than the whole.
-    print(f"| backend | collages | whole, ms | {' | '.join(STAGES)} |\n|{'---|' * (3 + len(STAGES))}")
+    print(f"| backend | photos on | collages | whole, ms | {' | '.join(STAGES)} |\n|{'---|' * (4 + len(STAGES))}")
     for name in backends:
         try:
             engine = Engine(backend=name)
@@ -117,9 +119,14 @@ def time_collages(backends: Sequence[str], batch: int, rounds: int) -> None:
             print(f"| {name} | not run: {error} |")
             continue
         engine.warm_up()
-        for collages in (1, batch):
-            medians = np.median([one_round(engine, collages) for _ in range(rounds)], axis=0)
-            print(f"| {name} | {collages} | {' | '.join(f'{value:.2f}' for value in medians)} |", flush=True)
+        inputs = {"host": on_host}
+        if name in GPU_BACKENDS and torch.cuda.is_available():
+            inputs["device"] = [torch.tensor(photo, device="cuda") for photo in on_host]
+        for place, photos in inputs.items():
+            for collages, repeats in ((1, rounds), (batch, math.ceil(rounds / 10))):
+                medians = np.median([one_round(engine, photos, collages) for _ in range(repeats)], axis=0)
+                times = " | ".join(f"{value:.2f}" for value in medians)
+                print(f"| {name} | {place} | {collages} | {times} |", flush=True)
 
 
 def main() -> None:
