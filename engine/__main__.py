@@ -3,7 +3,7 @@
 import gc
 import os
 
-COLLECT_AFTER = 100_000  # new objects; Python's 700 would scan the modules again and again while they load
+COLLECT_AFTER = 100_000  # new objects; Python's own threshold would scan the modules again and again while they load
 
 
 def run() -> None:

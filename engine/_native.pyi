@@ -5,11 +5,11 @@ B is the number of collages and N the number of photos in each. Boxes are left, 
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Buffer: TypeAlias = Any
+type Buffer = Any
 
 HAS_CUDA: bool
 CARD: np.dtype  # see collage_engine.layout.geometry

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,8 +50,6 @@ from collage_engine.runtime.timing import Stopwatch
 log = logging.getLogger(__name__)
 
 MAX_THREADS = 1024
-
-AnyOptions = TypeVar("AnyOptions", bound=Options)
 
 
 class Task(NamedTuple):
@@ -118,10 +116,10 @@ class Engine:
         """
         options = checked_early(ManyOptions.of(*ratio, **keywords))
         batch_size = checked_number("batch_size", options.batch_size, Integral, 1, MAX_BATCH)
-        remaining = iter(albums)
+        batches = itertools.batched(albums, batch_size)
 
         def results() -> Iterator[Collage | CollageError]:
-            while batch := list(itertools.islice(remaining, batch_size)):
+            for batch in batches:
                 with self._working():
                     outcomes = self._generate_batch(batch, options)
                 for outcome in outcomes:
@@ -260,7 +258,7 @@ class Engine:
             yield
 
 
-def checked_early(options: AnyOptions) -> AnyOptions:
+def checked_early[AnyOptions: Options](options: AnyOptions) -> AnyOptions:
     """Refuses, before any photo is read, what only the stages can judge: a title that the font cannot set, say."""
     styles.check(options)
     photo_page(options)

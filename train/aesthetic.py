@@ -127,7 +127,8 @@ def train(folders: Sequence[Path], out: Path, settings: AestheticSettings, backe
     def draw_pair(rng: np.random.Generator) -> views.Pair:
         kind = rng.choice(["voted", "framing", "beauty", "damage"], p=[*shares, 1 - shares.sum()])
         if kind == "voted":
-            return views.voted_pair(*voted[rng.integers(len(voted))], rng)
+            photo, pixels = voted[rng.integers(len(voted))]
+            return views.voted_pair(photo, pixels, rng)
         if kind == "framing":
             return views.framing_pair(photos[rng.integers(len(photos))], rng)
         if kind == "beauty":

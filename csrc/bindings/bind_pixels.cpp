@@ -37,7 +37,7 @@ py::dtype make_card_dtype() {
   return py::dtype(names, formats, offsets, sizeof(Card));
 }
 
-// Made once: NumPy reads "2f8" with Python's parser, which is slow, and in 3.11 fails when two threads use it.
+// Made once: NumPy reads "2f8" with Python's parser, which is slow.
 const py::dtype& card_dtype() {
   PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::dtype> stored;
   return stored.call_once_and_store_result(make_card_dtype).get_stored();

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from collage_engine.analyse.analysis import Analysis, analyse, analyse_in_steps
 from collage_engine.analyse.choose import Candidate, candidate_of
@@ -26,8 +26,6 @@ from collage_engine.runtime.cores import Cores, Steps, in_one_step
 from collage_engine.runtime.timing import Progress
 
 log = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -186,7 +184,9 @@ class _Loader:
         analysis = yield from analyse_in_steps(decoded, self._backend)
         return Photo(index, source, decoded, analysis)
 
-    def _each(self, read: Callable[[int, Source], Steps[Result]], sources: dict[int, Source]) -> dict[int, Result]:
+    def _each[Result](
+        self, read: Callable[[int, Source], Steps[Result]], sources: dict[int, Source]
+    ) -> dict[int, Result]:
         """By index and in its order, without the photos that are skipped."""
         results = {}
 

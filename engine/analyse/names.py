@@ -3,15 +3,13 @@
 import dataclasses
 import os
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from collage_engine.errors import OptionError
 from collage_engine.options import Options
 from collage_engine.options.values import shown
-
-Value = TypeVar("Value")
 
 
 def index_of(photo: int | str, names: Mapping[int, str]) -> int:
@@ -56,7 +54,7 @@ def _index_for(option: str, photo: Any, names: Mapping[int, str]) -> int:
         raise OptionError(f"{option}: {error}") from None
 
 
-def _one_for_each(option: str, given: Any, default: Value, names: Mapping[int, str]) -> tuple[Value, ...]:
+def _one_for_each[Value](option: str, given: Any, default: Value, names: Mapping[int, str]) -> tuple[Value, ...]:
     if not isinstance(given, Mapping):
         if len(given) != len(names):
             others = ", or one of name, date and time" if option == "captions" else ""

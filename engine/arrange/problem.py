@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from collage_engine.arrange.constraints.base import Constraint, Outcome
 from collage_engine.arrange.look import Look
 from collage_engine.arrange.objective import Objective
 from collage_engine.layout.photo import StoredPhoto
-from collage_engine.runtime.cached import cached
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Problem:
     constraints: Sequence[Constraint] = ()
     seed: int = 0
 
-    @cached
+    @cached_property
     def native(self) -> _native.Problem:
         return _native.Problem(self.targets, self.maps, self.look.rules(), self.objective.weights(), self.look.mask)
 

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from collage_engine.draw.backdrop import stored_backdrop
-from collage_engine.draw.gaps import AnyLayout, is_tiled, with_gap
+from collage_engine.draw.gaps import is_tiled, with_gap
 from collage_engine.errors import LayoutError, OptionError
 from collage_engine.layout import geometry as card
 from collage_engine.layout.page import Page
@@ -46,7 +46,7 @@ def photo_page(options: Options) -> Page:
     return Page(width / height, size, page.millimetres and page.millimetres * size / page.size, own_bleed)
 
 
-def finish(layout: AnyLayout, options: Options, sources: Sequence[Source]) -> AnyLayout:
+def finish[AnyLayout: LayoutRecord](layout: AnyLayout, options: Options, sources: Sequence[Source]) -> AnyLayout:
     """Takes a layout that was arranged on `photo_page(options)`. `sources` has one for each card."""
     page = options.page
     layout = replace(layout, bleed=page.bleed, frame_colour=options.frame_rgb)
@@ -56,7 +56,9 @@ def finish(layout: AnyLayout, options: Options, sources: Sequence[Source]) -> An
     return _with_font(_with_captions(layout, options, sources), options)
 
 
-def refinish(layout: AnyLayout, options: Options, given: Collection[str], sources: Sequence[Source]) -> AnyLayout:
+def refinish[AnyLayout: LayoutRecord](
+    layout: AnyLayout, options: Options, given: Collection[str], sources: Sequence[Source]
+) -> AnyLayout:
     """Changes what the options named in `given` say, and keeps the rest. Lengths are pixels of `options.page`."""
     if layout.font and not options.font and {"title", "subtitle", "margin"} & set(given):
         raise LayoutError(f"the layout's words are set in {layout.font}: give that file as font=")
@@ -106,7 +108,9 @@ def _places(options: Options, bleed: float, margin: float, title: str, subtitle:
     return _Places(photos, heading)
 
 
-def _on_page(layout: AnyLayout, options: Options, margin: float, title: str, subtitle: str) -> AnyLayout:
+def _on_page[AnyLayout: LayoutRecord](
+    layout: AnyLayout, options: Options, margin: float, title: str, subtitle: str
+) -> AnyLayout:
     page = options.page
     page_box = np.array([0, 0, *page.pixels], float)
     bleed = _bleed_pixels(layout.bleed, page)
@@ -159,7 +163,7 @@ def _clip_of(layout: LayoutRecord) -> tuple[float, float, float, float] | None:
     return rounded(arranged) if (card.OUTWARD * (bounds - arranged) > 1e-6).any() else None
 
 
-def _with_background(layout: AnyLayout, options: Options) -> AnyLayout:
+def _with_background[AnyLayout: LayoutRecord](layout: AnyLayout, options: Options) -> AnyLayout:
     kind = options.background_kind
     is_plain = kind in ("default", "colour")
     return replace(
@@ -172,7 +176,9 @@ def _with_background(layout: AnyLayout, options: Options) -> AnyLayout:
     )
 
 
-def _with_captions(layout: AnyLayout, options: Options, sources: Sequence[Source]) -> AnyLayout:
+def _with_captions[AnyLayout: LayoutRecord](
+    layout: AnyLayout, options: Options, sources: Sequence[Source]
+) -> AnyLayout:
     if options.captions is None:
         return replace(layout, captions={})
     from collage_engine.draw.captions import caption_texts
@@ -180,7 +186,7 @@ def _with_captions(layout: AnyLayout, options: Options, sources: Sequence[Source
     return replace(layout, captions=caption_texts(cast(Sequence[str], options.captions), layout, sources))
 
 
-def _with_font(layout: AnyLayout, options: Options) -> AnyLayout:
+def _with_font[AnyLayout: LayoutRecord](layout: AnyLayout, options: Options) -> AnyLayout:
     if not (layout.heading or layout.captions):
         return replace(layout, font=None)
     return replace(layout, font=Path(options.font).name) if options.font else layout

@@ -1,15 +1,11 @@
 """Gives a layout another gap: other gutters between tiles, or other frames around cards."""
 
-from typing import TypeVar
-
 import numpy as np
 from msgspec.structs import replace
 
 from collage_engine.errors import OptionError
 from collage_engine.layout import geometry as card
 from collage_engine.layout.record import Card, LayoutRecord, rounded
-
-AnyLayout = TypeVar("AnyLayout", bound=LayoutRecord)
 
 ROUNDING = 1e-6  # canvas units
 LEAST_SIDE_LEFT = 0.3  # of a card's side
@@ -25,7 +21,7 @@ def is_tiled(layout: LayoutRecord) -> bool:
     return bool(overlaps.sum() <= len(boxes))
 
 
-def with_gap(layout: AnyLayout, gap: float) -> AnyLayout:
+def with_gap[AnyLayout: LayoutRecord](layout: AnyLayout, gap: float) -> AnyLayout:
     """`gap` is in canvas units."""
     cards = layout.card_array()
     if is_tiled(layout):

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from collage_engine.analyse.names import resolve_names
 from collage_engine.draw.finish import refinish
-from collage_engine.draw.gaps import AnyLayout
 from collage_engine.errors import OptionError
 from collage_engine.layout.page import MM_PER_INCH, Page, size_at
 from collage_engine.layout.record import LayoutRecord
@@ -45,7 +44,7 @@ def options_for(layout: LayoutRecord, page: Page, changes: Mapping[str, Any]) ->
     return Options.of(page.ratio, size=page.size, style=layout.style, crop=layout.cropped, **finish)
 
 
-def reprinted(
+def reprinted[AnyLayout: LayoutRecord](
     layout: AnyLayout,
     page: Page,
     options: Options,

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
@@ -23,7 +24,6 @@ from collage_engine.load.limits import check_size
 from collage_engine.load.pixels import resized
 from collage_engine.load.scale import SMALL_COPY, THUMBNAIL
 from collage_engine.runtime.backends.base import is_on_gpu
-from collage_engine.runtime.cached import cached
 
 FLOAT_SLACK = 0.25  # by which a float array may leave the range from 0 to 1: resampling overshoots a little
 SMALL_FILE = 512 << 10  # bytes
@@ -48,7 +48,7 @@ class Source(ABC):
         with self._reading():
             return _shrunk(self._embedded_thumbnail(background) or self._decode(THUMBNAIL, background), THUMBNAIL)
 
-    @cached
+    @cached_property
     def taken(self) -> datetime | None:
         """When the photo was taken, by the camera's clock."""
         with suppress(OSError, ValueError):  # decoding it will name the cause

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from numbers import Integral, Real
-from typing import IO, Any, Literal, Self, TypeVar, cast, get_args
+from typing import IO, Any, Literal, Self, cast, get_args
 
 import numpy as np
 from PIL import Image
@@ -29,20 +29,18 @@ Captions = CaptionKind | list[str] | tuple[str, ...] | Mapping[Any, str]
 Colour = str | Sequence[int]
 Box = Sequence[float]
 FileName = str | os.PathLike[str]
-Picture = FileName | bytes | IO[bytes] | Image.Image | np.ndarray
+type Picture = FileName | bytes | IO[bytes] | Image.Image | np.ndarray
 
 MAX_STEPS = 1000
 MAX_TILT = 30
 FRAMES_BY_DEFAULT = 9
-
-Value = TypeVar("Value")
 
 
 class Default(str):
     """A default that can be told from the same text given by the caller, since another option may overrule it."""
 
 
-def setting(default: Value, help: str, limits: tuple[type, float, float] | None = None) -> Value:
+def setting[Value](default: Value, help: str, limits: tuple[type, float, float] | None = None) -> Value:
     """A dataclass field with the help for its flag and, for a number, its kind, least and most."""
     return field(default=default, metadata={"help": help, "limits": limits})
 

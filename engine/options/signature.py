@@ -5,18 +5,14 @@ Type checkers and editors see each keyword with its type, and so do `help` and `
 
 import inspect
 from collections.abc import Callable
-from typing import Any, ParamSpec, Protocol, TypeVar
-
-Keywords = ParamSpec("Keywords")
-Result = TypeVar("Result")
-Result_co = TypeVar("Result_co", covariant=True)
+from typing import Any, Protocol
 
 
-class TakesImages(Protocol[Keywords, Result_co]):
-    def __call__(self, images: Any, *args: Keywords.args, **kwargs: Keywords.kwargs) -> Result_co: ...
+class TakesImages[**Keywords, Result](Protocol):
+    def __call__(self, images: Any, *args: Keywords.args, **kwargs: Keywords.kwargs) -> Result: ...
 
 
-def with_options(
+def with_options[**Keywords, Result](
     options_class: Callable[Keywords, object],
 ) -> Callable[[Callable[..., Result]], TakesImages[Keywords, Result]]:
     """For a function or a method that takes images, and passes the rest on to `options_class`."""

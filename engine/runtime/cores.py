@@ -7,11 +7,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Steps = Generator[None, None, Result]  # a job that yields between its steps, and returns its result
+type Steps[Result] = Generator[None, None, Result]  # a job that yields between its steps, and returns its result
 
 JOBS_A_THREAD = 4  # that go before a job that pauses
 
@@ -46,7 +43,7 @@ def _quotas() -> Iterator[int]:
                     yield math.ceil(quota / period)
 
 
-def in_one_step(function: Callable[..., Result], *arguments: object) -> Steps[Result]:
+def in_one_step[Result](function: Callable[..., Result], *arguments: object) -> Steps[Result]:
     yield from ()  # which makes this a generator that never pauses
     return function(*arguments)
 
@@ -98,14 +95,14 @@ class Cores:
         finally:
             self._give_back(spare)
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Runs on as many cores as it can borrow, and raises the error of the first item that fails.
 
         No thread outlives the call, so forking stays safe.
         """
         return self.interleave([in_one_step(function, item) for item in items])
 
-    def interleave(self, jobs: Sequence[Steps[Result]]) -> list[Result]:
+    def interleave[Result](self, jobs: Sequence[Steps[Result]]) -> list[Result]:
         """As `map`, for jobs that pause between their steps.
 
         A job that pauses lets a few others go first. So the same step runs several times in a row, with its code and

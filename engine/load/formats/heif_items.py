@@ -4,9 +4,8 @@ import io
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import IO, NamedTuple
-
-from collage_engine.runtime.cached import cached
 
 LARGEST_READ = 64 << 20  # bytes; a damaged length must not be allocated
 _VERSION_AND_FLAGS = 4  # bytes, at the start of most boxes
@@ -92,7 +91,7 @@ class Items:
                         properties[item].append(numbered[number])
         return properties
 
-    @cached
+    @cached_property
     def _extents(self) -> dict[int, list[tuple[int, int, int]]]:
         """The construction method, start and length of each item's parts."""
         fields = _Fields(self._boxes[b"iloc"])

@@ -3,10 +3,6 @@
 import os
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
-
-Name = TypeVar("Name")
-Loaded = TypeVar("Loaded")
 
 _loading = threading.RLock()
 _generation = 0
@@ -29,7 +25,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_parent=_loading.release, after_in_child=_in_child)
 
 
-class Lazy(Generic[Name, Loaded]):
+class Lazy[Name, Loaded]:
     def __init__(self, load: Callable[[Name], Loaded]) -> None:
         self._load = load
         self.loaded: dict[tuple[int, Name], Loaded] = {}

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 PROVIDER = "CUDAExecutionProvider"
 DEVICE_TYPE = "cuda"
-SWAP = "pip uninstall onnxruntime onnxruntime-gpu, then pip install 'onnxruntime-gpu[cuda,cudnn]>=1.21'"
+SWAP = "pip uninstall onnxruntime onnxruntime-gpu, then pip install 'onnxruntime-gpu[cuda,cudnn]>=1.32'"
 
 # The agent's buffers are small, come in a few shapes, and are used again. Outputs come in any, and are not kept.
 LARGEST_SPARE = 1 << 20  # elements

@@ -9,7 +9,7 @@ import platform
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from collage_engine.errors import DeviceError, SaveError
 from collage_engine.runtime.backends.base import NotInstalledError
@@ -21,8 +21,6 @@ log = logging.getLogger(__name__)
 
 LIBRARIES = ("tensorrt", "tensorrt-rtx")
 CACHE_VARIABLE = "COLLAGE_ENGINE_CACHE"
-
-Loaded = TypeVar("Loaded")
 
 
 def import_failure(package: str, extra: str, error: Exception) -> DeviceError:
@@ -116,7 +114,7 @@ class EngineCache:
             return None
         return engine if hashlib.sha256(engine).hexdigest().encode() == checksum else None
 
-    def load(self, graph: str, deserialize: Callable[[bytes], Loaded | None]) -> Loaded:
+    def load[Loaded](self, graph: str, deserialize: Callable[[bytes], Loaded | None]) -> Loaded:
         """Builds the engine if it is missing, damaged, or refused as stale."""
         if (stored := self.read(graph)) and (loaded := deserialize(stored)) is not None:
             return loaded
