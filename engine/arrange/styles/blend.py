@@ -17,7 +17,7 @@ SEAM = 0.3
 WIDEST_SEAM = 0.6
 LEAST_OVERLAP = 0.02
 OVERLAP_OF_SEAM = 0.36  # the rest of a seam runs over the parts of the photos outside their cards
-CHAINS = 8
+CHAINS = 12
 HIDDEN = 0.05  # the share of a card that the grid search expects to lose at each side
 
 
@@ -26,6 +26,7 @@ class Blend(Style):
     objective = Objective(importance=0.4, subject_size=16.0, extension=4000.0, blank=800.0, blank_edge=5.0, buried=40.0)
     options = ("feather",)
     actions = UPRIGHT
+    heat = objective.importance  # its largest term, which is that much lower than an overlay's
     people_weight = 4.0  # the seams steer by the importance maps, and must not fade anyone out
 
     def check(self, options: Options) -> None:
