@@ -6,6 +6,7 @@ resume: a batch that is killed, locally and on Dask. memory: peak memory and tim
 
 import argparse
 import hashlib
+import multiprocessing
 import os
 import random
 import signal
@@ -109,7 +110,8 @@ def batch(photos: Sequence[Path], scratch: Path, count: int = 400) -> bool:
     folders = sorted(albums.iterdir())[: count // 2]
     stream: Any = collage_engine.Engine(threads=2).generate_many(folders, size=1200)
     print(f"generate_many on two, to arrays: {rate(lambda: sum(1 for _ in stream), len(folders)):.1f}")
-    with ProcessPoolExecutor(2) as pool:
+    # Forked, or the peer would be charged for importing this script and the engine.
+    with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
         peer = rate(lambda: list(pool.map(_photocollage_job, folders)), len(folders))
     print(f"PhotoCollage smooth in two processes: {peer:.1f} ({two / peer:.2f}x)")
     return two >= 1.8 * one and two >= 2.5 * peer
