@@ -195,7 +195,7 @@ def test_the_benchmark_runs_with_torch_behind_the_engines():
     words = ["--only", "collages", "--backend", "tensorrt", "--rounds", "1", "--batch", "2"]
     environment = {**os.environ, "STAND_IN_NETWORKS": "torch"}
     table = run_python(code, ROOT / "benchmarks/gpu.py", *words, env=environment).stdout
-    assert "| tensorrt | 1 |" in table and "| tensorrt | 2 |" in table
+    assert "| tensorrt | host | 1 |" in table and "| tensorrt | host | 2 |" in table
 
 
 class TestOnnxRuntimeGpu:
