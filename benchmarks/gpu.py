@@ -18,6 +18,7 @@ from torch.nn import functional
 from collage_engine import CollageError, _native
 
 COUNT = 8
+SHARE_OF_ROUNDS_FOR_BATCHES = 0.1  # a batch is already a mean over many collages
 SAMPLES = Path(__file__).parents[1] / "examples/photos"
 
 
@@ -110,6 +111,11 @@ def time_collages(backends: Sequence[str], batch: int, rounds: int) -> None:
         whole = 1000 * (time.perf_counter() - start) / collages
         return [whole, *(statistics.mean(collage.timings[stage] for collage in made) for stage in STAGES)]
 
+    def print_row(engine: Engine, place: str, photos: Sequence[Any], collages: int, repeats: int) -> None:
+        medians = np.median([one_round(engine, photos, collages) for _ in range(repeats)], axis=0)
+        times = " | ".join(f"{value:.2f}" for value in medians)
+        print(f"| {engine.backend} | {place} | {collages} | {times} |", flush=True)
+
     # In a batch the threads overlap, so the stages add up to more than the whole.
     print(f"| backend | photos on | collages | whole, ms | {' | '.join(STAGES)} |\n|{'---|' * (4 + len(STAGES))}")
     for name in backends:
@@ -123,10 +129,8 @@ def time_collages(backends: Sequence[str], batch: int, rounds: int) -> None:
         if name in GPU_BACKENDS and torch.cuda.is_available():
             inputs["device"] = [torch.tensor(photo, device="cuda") for photo in on_host]
         for place, photos in inputs.items():
-            for collages, repeats in ((1, rounds), (batch, math.ceil(rounds / 10))):
-                medians = np.median([one_round(engine, photos, collages) for _ in range(repeats)], axis=0)
-                times = " | ".join(f"{value:.2f}" for value in medians)
-                print(f"| {name} | {place} | {collages} | {times} |", flush=True)
+            print_row(engine, place, photos, collages=1, repeats=rounds)
+            print_row(engine, place, photos, collages=batch, repeats=math.ceil(rounds * SHARE_OF_ROUNDS_FOR_BATCHES))
 
 
 def main() -> None:

@@ -26,7 +26,8 @@ class Blend(Style):
     objective = Objective(importance=0.4, subject_size=16.0, extension=4000.0, blank=800.0, blank_edge=5.0, buried=40.0)
     options = ("feather",)
     actions = UPRIGHT
-    heat = objective.importance  # its largest term, which is that much lower than an overlay's
+    # Importance is most of a blend's cost. It weighs less than in an overlay, so the search runs that much cooler.
+    heat = objective.importance
     people_weight = 4.0  # the seams steer by the importance maps, and must not fade anyone out
 
     def check(self, options: Options) -> None:
